@@ -1,0 +1,1 @@
+"""The retina-tf command line."""

@@ -1,0 +1,29 @@
+"""Upscale retinal photographs. Research software, not a medical device.
+
+Names load on first use, so that `retina_tf.runtime` needs only numpy and LiteRT.
+"""
+
+import importlib
+import os
+from typing import TYPE_CHECKING, Any
+
+from retina_tf.errors import InputError
+
+if TYPE_CHECKING:
+    from retina_tf import wls
+    from retina_tf.methods import upscale
+    from retina_tf.models.files import load_model
+
+__all__ = ["InputError", "load_model", "upscale", "wls"]
+
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+
+_HOMES = {"upscale": "retina_tf.methods", "load_model": "retina_tf.models.files"}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "wls":
+        return importlib.import_module("retina_tf.wls")
+    if name in _HOMES:
+        return getattr(importlib.import_module(_HOMES[name]), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
