@@ -4,7 +4,6 @@ Names load on first use, so that `retina_tf.runtime` needs only numpy and LiteRT
 """
 
 import importlib
-import os
 from typing import TYPE_CHECKING, Any
 
 from retina_tf.errors import InputError
@@ -14,9 +13,8 @@ if TYPE_CHECKING:
     from retina_tf.methods import upscale
     from retina_tf.models.files import load_model
 
+__version__ = "0.1.0"
 __all__ = ["InputError", "load_model", "upscale", "wls"]
-
-os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
 _HOMES = {"upscale": "retina_tf.methods", "load_model": "retina_tf.models.files"}
 

@@ -1,30 +1,122 @@
 """Turn a model's name or path into something that upscales arrays."""
 
+import functools
+import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from retina_tf import pixels
+from retina_tf import __version__, models, pixels
+from retina_tf.errors import InputError
+from retina_tf.runtime import Upscaler
 
-
-@dataclass(frozen=True)
-class Method:
-    name: str  # a shipped model's name, or a model file's name without its folder
-    scale: float
-    checksum: str  # SHA-256 of the weights, or of the name and version where there are none
-
-    def __call__(self, image: np.ndarray) -> np.ndarray:
-        return pixels.resize(image, pixels.scaled_size(image.shape, self.scale))
-
-
-def get_method(
-    model: str | Path = "fundus", scale: float | None = None, *, threads: int | None = None
-) -> Method:
-    return Method(str(model), scale or 2, "0" * 64)
+LARGEST_SCALE = 16
+Enlarge = Callable[[np.ndarray], np.ndarray]  # grey or RGB, HxWxC; near the wanted size, or at it
 
 
 def upscale(
     image: np.ndarray, scale: float | None = None, model: str | Path = "fundus"
 ) -> np.ndarray:
+    """Enlarge a photograph, and return the same sample type and channels.
+
+    `image` is HxW or HxWxC (grey or RGB, with or without alpha); uint8, uint16, or float in 0-1.
+    `scale` is any factor from 1 to 16. It defaults to 2, or to a model file's own.
+    `model` is a name from `retina-tf models`, or the path of a `.keras` or `.tflite` file.
+    """
     return get_method(model, scale)(image)
+
+
+@dataclass(frozen=True)
+class Method:
+    name: str  # a model file's name lacks its folder
+    scale: float
+    checksum: str  # SHA-256 of the weights, or of the name and version where there are none
+    enlarge: Enlarge
+
+    def __call__(self, image: np.ndarray) -> np.ndarray:
+        image = _checked(np.asarray(image))
+        planes, size = np.atleast_3d(image), pixels.scaled_size(image.shape, self.scale)
+        colours = 3 if planes.shape[2] >= 3 else 1
+        output = pixels.resize(self.enlarge(planes[..., :colours]), size)
+        if planes.shape[2] > colours:
+            output = np.dstack([output, pixels.resize(planes[..., colours:], size)])
+        output = output.reshape(size + image.shape[2:])
+        return output.copy() if np.may_share_memory(output, image) else output
+
+
+def get_method(
+    model: str | Path = "fundus", scale: float | None = None, *, threads: int | None = None
+) -> Method:
+    """Methods are cached, so asking again costs nothing unless a model file has changed."""
+    if scale is not None and not 1 <= scale <= LARGEST_SCALE:
+        raise InputError(f"scale {scale:g}: must be from 1 to {LARGEST_SCALE}")
+    names = [*models.NETWORKS, *models.INTERPOLATORS]
+    if model in names:
+        return _named(str(model), scale or 2, threads)
+    path = Path(model)
+    if path.suffix not in (".keras", ".tflite") or not path.is_file():
+        raise InputError(f"{model}: not a .keras or .tflite file, nor one of {', '.join(names)}")
+    return _from_file(path, _checksum(path), scale, threads)
+
+
+@functools.lru_cache(8)
+def _named(name: str, scale: float, threads: int | None) -> Method:
+    if name in models.INTERPOLATORS:
+        checksum = hashlib.sha256(f"{name} {__version__}".encode()).hexdigest()
+        return Method(name, scale, checksum, _wls(scale) if name == "wls" else lambda image: image)
+    trained = next((s for s in models.TRAINED_SCALES if s >= scale), models.TRAINED_SCALES[-1])
+    int8, float32 = (models.shipped_file(name, trained, f"{p}.tflite") for p in ("int8", "float32"))
+    upscaler = functools.cache(lambda path: Upscaler(path, threads=threads))
+
+    def enlarge(image: np.ndarray) -> np.ndarray:
+        path = int8 if image.dtype == np.uint8 else float32
+        return upscaler(path)(image, gain=pixels.dim_gain(image))
+
+    return Method(name, scale, _checksum(int8, float32), enlarge)
+
+
+@functools.lru_cache(8)
+def _from_file(path: Path, checksum: str, scale: float | None, threads: int | None) -> Method:
+    upscaler: Upscaler | KerasUpscaler
+    if path.suffix == ".tflite":
+        upscaler = Upscaler(path, threads=threads)
+    else:
+        from retina_tf.models.files import KerasUpscaler
+
+        upscaler = KerasUpscaler(path)
+    if scale and scale > upscaler.scale:
+        raise InputError(f"{path}: a ×{upscaler.scale} model cannot enlarge by {scale:g}")
+
+    def enlarge(image: np.ndarray) -> np.ndarray:
+        return upscaler(image, gain=pixels.dim_gain(image))
+
+    return Method(path.name, scale or upscaler.scale, checksum, enlarge)
+
+
+def _wls(scale: float) -> Enlarge:
+    def enlarge(image: np.ndarray) -> np.ndarray:
+        from retina_tf.wls.tiled import magnify_image
+
+        return magnify_image(image, scale)
+
+    return enlarge
+
+
+def _checksum(*paths: Path) -> str:
+    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
+
+
+def _checked(image: np.ndarray) -> np.ndarray:
+    if image.ndim not in (2, 3) or image.size == 0 or np.atleast_3d(image).shape[2] > 4:
+        raise InputError(
+            f"an image of shape {image.shape} is not HxW, or HxWxC with 1 to 4 channels"
+        )
+    if image.dtype.kind == "f":
+        low, high = image.min(), image.max()
+        if not -0.25 <= low <= high <= 1.25:  # an earlier filter's overshoot is only clipped
+            raise InputError(f"float samples must be in 0-1, but run from {low:g} to {high:g}")
+    elif image.dtype.name not in ("uint8", "uint16"):
+        raise InputError(f"samples of type {image.dtype} are not uint8, uint16 or float")
+    return image

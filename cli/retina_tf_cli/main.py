@@ -1,11 +1,16 @@
 """The command group. Commands import the library only when they run, so --help is quick."""
 
 import importlib
+import logging
+import os
+import sys
+import warnings
 from typing import Any
 
 import click
 
 from retina_tf.errors import InputError
+from retina_tf_cli.terminal import report_error
 
 COMMANDS = ("demo", "upscale", "train", "evaluate", "export", "models")
 
@@ -23,10 +28,25 @@ class Commands(click.Group):
         try:
             return super().invoke(ctx)
         except (InputError, OSError) as error:
-            raise click.ClickException(str(error)) from error
+            named = isinstance(error, OSError) and error.filename
+            report_error(f"{error.filename}: {error.strerror}" if named else str(error))  # type: ignore[union-attr]
+            ctx.exit(1)
 
 
 @click.group(cls=Commands)
 @click.version_option(package_name="retina-tf")
 def main() -> None:
     """Upscale retinal photographs. Research software, not a medical device."""
+
+
+def run() -> None:
+    """The program, without the chatter of libraries, which can quote a patient's header.
+
+    TensorFlow, LiteRT and the codecs write to descriptor 2 whatever their settings say.
+    """
+    if not os.environ.get("RETINA_TF_DEBUG"):
+        sys.stderr = os.fdopen(os.dup(2), "w", 1, sys.stderr.encoding, "backslashreplace")
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+        warnings.simplefilter("ignore")
+        logging.disable()
+    main()

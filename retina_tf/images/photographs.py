@@ -9,7 +9,8 @@ import numpy as np
 
 from retina_tf import pixels
 from retina_tf.errors import InputError
-from retina_tf.images import find_images, read_pixels
+from retina_tf.images.files import read_pixels
+from retina_tf.images.finding import find_images
 
 # How DRIVE, HRF, FIVES and CHASE_DB1 mark their masks, in a folder's name or at a file name's end.
 _VESSEL_FOLDER = re.compile(r"(1st_)?manual1?|ground[ _]?truth|masks|labels?", re.IGNORECASE)
@@ -36,9 +37,12 @@ class Photograph:
 
 
 def find_photographs(folder: Path, masks: Path | None = None) -> list[Photograph]:
-    """The photographs under `folder`, each with its vessel mask from `masks` if it has one."""
+    """The photographs under `folder`, each with its vessel mask if it has one.
+
+    Masks are matched by name, under `masks` or else where the publishers put them under `folder`.
+    """
     kinds = {path: _kind(path, folder) for path in find_images(folder)}
-    candidates = {path: _kind(path, masks) for path in find_images(masks)} if masks else {}
+    candidates = {path: _kind(path, masks) for path in find_images(masks)} if masks else kinds
     # A folder of nothing but masks needs no telling names.
     mask_paths = [path for path, kind in candidates.items() if kind == "vessels"]
     if not mask_paths and masks and not folder.resolve().is_relative_to(masks.resolve()):

@@ -1,0 +1,48 @@
+"""What the commands share: argument types and the progress bar."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+
+FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+EXISTING = click.Path(exists=True, path_type=Path)
+NEW = click.Path(path_type=Path)
+TRAINED_SCALE = click.IntRange(2, 4)
+
+
+@contextmanager
+def progress_bar(label: str, *, log: bool = False) -> Iterator[Callable[[int, int], None]]:
+    """Yield a function of the count done and the total.
+
+    Without a terminal there is no bar; `log` then prints a line at each twentieth.
+    """
+    if not (log or sys.stderr.isatty()):
+        yield lambda done, total: None
+        return
+    from rich import console, progress
+
+    columns = *progress.Progress.get_default_columns(), progress.MofNCompleteColumn()
+    screen = console.Console(stderr=True, soft_wrap=True)
+    with progress.Progress(*columns, console=screen, disable=not screen.is_terminal) as bar:
+        bar.add_task(label, total=None)
+        (task,) = bar.tasks
+
+        def advance(done: int, total: int) -> None:
+            is_milestone = 20 * done // total > 20 * task.completed // total
+            if task.total is None:  # a resumed run must not count earlier work as its speed
+                bar.reset(task.id, total=total, completed=done)
+            bar.update(task.id, completed=done)
+            if bar.disable and is_milestone:
+                left = progress.TimeRemainingColumn().render(task)
+                click.echo(f"{label} {done}/{total}, {left} left", err=True)
+
+        yield advance
+
+
+def report_error(message: str) -> None:
+    """One line, whatever a file's name holds."""
+    line = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in message)
+    print(f"Error: {line}", file=sys.stderr)  # a live progress bar replaces sys.stderr

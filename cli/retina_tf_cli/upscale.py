@@ -1,0 +1,51 @@
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from retina_tf_cli.terminal import EXISTING, NEW, progress_bar, report_error
+
+
+@click.command()
+@click.argument("inputs", nargs=-1, required=True, type=EXISTING, metavar="INPUT...")
+@click.option("-o", "--output", required=True, type=NEW, help="A folder, or one image's name.")
+@click.option(
+    "--scale",
+    type=click.FloatRange(1, 16),
+    help="Any factor. [default: 2, or a model file's own]",
+)
+@click.option(
+    "--model",
+    help="A name from `retina-tf models`, or a .keras or .tflite file. "
+    "[default: fundus; wls for DICOM that is not of an eye]",
+)
+@click.option(
+    "--format",
+    type=click.Choice(["png", "tiff", "dicom", "jpeg"]),
+    help="[default: PNG, TIFF and DICOM stay so; the rest become PNG]",
+)
+@click.option("--overwrite", is_flag=True, help="Replace any existing output, but never an input.")
+@click.option("--manifest", type=NEW, help="[default: manifest.jsonl in an output folder]")
+def upscale(inputs: tuple[Path, ...], output: Path, **options: Any) -> None:
+    """Upscale image files and folders.
+
+    A bad file is reported and the rest go on. After an interruption, the same command resumes.
+    """
+    from retina_tf.batch import upscale_files
+    from retina_tf.batch.manifest import Row
+
+    def report(row: Row) -> None:
+        if row.error:
+            report_error(f"{row.source}: {row.error}")
+
+    with progress_bar("Upscaling") as progress:
+        summary = upscale_files(inputs, output, on_row=report, progress=progress, **options)
+    counts = {
+        "upscaled": summary.written,
+        "already done": summary.skipped,
+        "failed": summary.failed,
+        "passed over as not images": summary.passed_over,
+    }
+    click.echo(", ".join(f"{count} {label}" for label, count in counts.items() if count))
+    sys.exit(1 if summary.failed else 0)

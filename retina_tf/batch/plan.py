@@ -1,0 +1,143 @@
+"""Decide where each input goes, before anything is written."""
+
+import os
+import sqlite3
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from retina_tf.errors import InputError
+from retina_tf.images import formats
+from retina_tf.images.finding import expected_format, walk
+
+KEPT_FORMATS = ("png", "tiff", "dicom")
+
+
+@dataclass(frozen=True)
+class Job:
+    source: Path
+    output: Path
+    format: str
+    refusal: str | None = None  # why it must not run
+
+
+class Plan:
+    """Iterate for the jobs. They wait in a temporary database, so any number fits in memory."""
+
+    def __init__(self, inputs: Sequence[Path], output: Path, format: str | None) -> None:
+        self.passed_over = 0
+        self._output, self._format = output, format
+        is_file_name = formats.by_suffix(output) is not None and not output.is_dir()
+        self.is_one_file = is_file_name and len(inputs) == 1 and not inputs[0].is_dir()
+        if is_file_name and not self.is_one_file:
+            raise InputError(f"{output}: names one image, but these inputs need a folder")
+        if output.is_file() and not self.is_one_file:
+            raise InputError(f"{output}: a file that is not named like an image, not a folder")
+        self._folders = [path.resolve() for path in inputs if path.is_dir()]
+        if output.resolve() in self._folders:
+            raise InputError(f"{output}: also an input; choose another folder for the outputs")
+        self._jobs = sqlite3.connect("")
+        self._jobs.execute(
+            "CREATE TABLE jobs (source BLOB UNIQUE, identity, format, name, key, whole, whole_key)"
+        )
+        self._jobs.executemany(
+            "INSERT OR IGNORE INTO jobs VALUES (?,?,?,?,?,?,?)", self._rows(inputs)
+        )
+        self._jobs.execute("CREATE INDEX by_identity ON jobs (identity)")
+        # A whole name can clash in its turn: a.jpg, a.png and a.jpg.png.
+        while self._jobs.execute(
+            "UPDATE jobs SET name = whole, key = whole_key WHERE name != whole AND key IN "
+            "(SELECT key FROM jobs GROUP BY key HAVING count(DISTINCT whole_key) > 1"
+            " OR count(DISTINCT name) < count(*))"
+        ).rowcount:
+            pass
+
+    def __len__(self) -> int:
+        return self._jobs.execute("SELECT count(*) FROM jobs").fetchone()[0]
+
+    def __iter__(self) -> Iterator[Job]:
+        for source, name, format in self._jobs.execute("SELECT source, name, format FROM jobs"):
+            output = self._output if self.is_one_file else self._output / os.fsdecode(name)
+            yield Job(Path(os.fsdecode(source)), output, format, self._refusal(output))
+
+    def close(self) -> None:
+        self._jobs.close()
+
+    def is_input(self, path: Path) -> bool:
+        identity = _identity(path)
+        return bool(
+            self._jobs.execute("SELECT 1 FROM jobs WHERE identity = ?", [identity]).fetchone()
+        )
+
+    def _refusal(self, output: Path) -> str | None:
+        if self.is_input(output):
+            return "its output would overwrite an input"
+        place, root = Path(os.path.realpath(output.parent)), self._output.resolve()
+        for folder in self._folders:
+            is_set_apart = root.is_relative_to(folder) and place.is_relative_to(root)
+            if place.is_relative_to(folder) and not is_set_apart:
+                return "its output would land among the inputs"
+        return None
+
+    def _rows(self, inputs: Sequence[Path]) -> Iterator[tuple]:
+        outputs = self._output.resolve()
+        for root, place in _places(inputs):
+            if not root.exists():
+                raise InputError(f"{root}: no such file or folder")
+            real_root = root.resolve()
+
+            def holds_outputs(folder: Path, real_root: Path = real_root) -> bool:
+                return folder.is_relative_to(outputs) and not real_root.is_relative_to(outputs)
+
+            for path in walk(root, holds_outputs):
+                found = expected_format(path)
+                if not found and not (path == root and len(inputs) == 1):
+                    self.passed_over += 1
+                    continue
+                format = self._format_for(found)
+                relative = place / path.relative_to(root)
+                whole = f"{relative}{formats.SUFFIXES[format][0]}"
+                name = _name(relative, found, format) or whole
+                names = map(os.fsencode, (name, name.casefold(), whole, whole.casefold()))
+                yield os.fsencode(path), _identity(path), format, *names
+
+    def _format_for(self, found: str | None) -> str:
+        if not self.is_one_file:
+            return self._format or (found if found and found in KEPT_FORMATS else "png")
+        named = formats.by_suffix(self._output)
+        if not named or named not in formats.WRITABLE:
+            raise InputError(f"{self._output}: can write only {', '.join(formats.WRITABLE)}")
+        if self._format not in (None, named):
+            raise InputError(f"{self._output}: not a name for format {self._format}")
+        return named
+
+
+def _places(inputs: Sequence[Path]) -> Iterator[tuple[Path, Path]]:
+    """Each input with its place under the output: its name, or more of its path if names clash."""
+    if len(inputs) == 1 and inputs[0].is_dir():
+        yield inputs[0], Path()
+        return
+    full = {Path(os.path.abspath(path)): path for path in inputs}  # noqa: PTH100, links keep their names
+    counts = Counter(path.name for path in full)
+    clashing = [path for path in full if counts[path.name] > 1]
+    base = os.path.commonpath([path.parent for path in clashing]) if clashing else ""
+    for path, given in full.items():
+        yield given, path.relative_to(base) if counts[path.name] > 1 else Path(path.name)
+
+
+def _name(relative: Path, found: str | None, format: str) -> str | None:
+    """None where there is no image suffix to replace."""
+    claimed = formats.by_suffix(relative)
+    if claimed == format or (claimed is None and found == format):
+        return str(relative)
+    return str(relative.with_suffix(formats.SUFFIXES[format][0])) if claimed else None
+
+
+def _identity(path: Path) -> str | None:
+    """The same for every name and link of one file."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return f"{status.st_dev}:{status.st_ino}"

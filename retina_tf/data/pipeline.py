@@ -1,0 +1,103 @@
+"""From reference patches to an endless, reproducible stream of training batches."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import tensorflow as tf
+
+from retina_tf.data import steps
+from retina_tf.data.marks import random_marks
+from retina_tf.data.steps import Chain, Step
+
+Example = dict[str, tf.Tensor]
+POOL = 256  # examples that are made together, then drawn from
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """How a patch becomes an input and its target."""
+
+    degrade: Step  # reference to input; it downscales
+    augment: Step = Chain()  # patch to reference
+    target: Step = Chain()  # reference to target
+    finish: Step = Chain()  # applied alike to input and target
+    plant_marks: bool = False
+
+    def __call__(self, patch: tf.Tensor, seed: tf.Tensor, margin: int) -> Example:
+        """Float images in 0-1. The target lacks `margin` pixels of context on each side.
+
+        With marks, `planted` is the input again, with the same noise, after `marks` was added.
+        """
+        augment_seed, degrade_seed, target_seed, finish_seed, marks_seed = steps.split(seed, 5)
+        store = steps.chain(self.finish, steps.Round())
+        reference = self.augment(tf.cast(patch, tf.float32), augment_seed)
+        reference = steps.Round()(reference, seed)
+        side = patch.shape[0] - 2 * margin
+        inner = np.s_[margin : margin + side, margin : margin + side]
+
+        def captured(image: tf.Tensor) -> tf.Tensor:
+            return store(self.degrade(image, degrade_seed), finish_seed)
+
+        example = {
+            "input": captured(reference),
+            "target": self.finish(self.target(reference, target_seed)[inner], finish_seed),
+        }
+        if self.plant_marks:
+            marks = tf.pad(random_marks(side, marks_seed), ((margin,) * 2, (margin,) * 2, (0, 0)))
+            example["planted"] = captured(tf.clip_by_value(reference + marks, 0, 255))
+            example["marks"] = self.finish(marks[inner], finish_seed)
+        return {name: image / 255 for name, image in example.items()}
+
+
+def examples(
+    patches: np.ndarray, pairing: Pairing, *, margin: int, seed: int, start: int = 0
+) -> tf.data.Dataset:
+    """Endless examples from random patches. Example n depends only on n and the seed."""
+
+    def make(index: tf.Tensor) -> Example:
+        pick_seed, pair_seed = steps.split(tf.stack([tf.cast(seed, tf.int64), index]), 2)
+        pick = tf.random.stateless_uniform((), pick_seed, 0, len(patches), tf.int32)
+        # Through numpy, so that the patches are not copied into the graph.
+        patch = tf.numpy_function(patches.__getitem__, [pick], tf.uint8, stateful=False)
+        return pairing(tf.ensure_shape(patch, patches.shape[1:]), pair_seed, margin)
+
+    return tf.data.Dataset.counter(start).map(make)
+
+
+def batches(
+    patches: np.ndarray,
+    pairing: Pairing,
+    *,
+    margin: int,
+    batch_size: int,
+    echoes: int,
+    seed: int,
+    start: int = 0,
+) -> tf.data.Dataset:
+    """Endless batches from batch number `start` on.
+
+    Degrading a patch costs more than a small network's step on it, so each example is used about
+    `echoes` times, flipped and turned at random.
+    """
+    per_pool = max(1, POOL * echoes // batch_size)
+    first_pool = start // per_pool
+
+    def from_pool(number: tf.Tensor, pool: Example) -> tf.data.Dataset:
+        def batch(index: tf.Tensor) -> Example:
+            pick_seed, turn_seed = steps.split(tf.stack([tf.cast(~seed, tf.int64), index]), 2)
+            picks = tf.random.stateless_uniform((batch_size,), pick_seed, 0, POOL, tf.int32)
+            turns = steps.draw((0, 1), turn_seed, (3,)) < 0.5
+            return {name: _orient(tf.gather(images, picks), turns) for name, images in pool.items()}
+
+        first = tf.maximum(number * per_pool, start)
+        return tf.data.Dataset.range(first, (number + 1) * per_pool).map(batch)
+
+    made = examples(patches, pairing, margin=margin, seed=seed, start=first_pool * POOL)
+    pools = made.batch(POOL, drop_remainder=True).enumerate(first_pool).prefetch(1)
+    return pools.flat_map(from_pool).prefetch(8)
+
+
+def _orient(images: tf.Tensor, turns: tf.Tensor) -> tf.Tensor:
+    flipped = tf.reverse(images, tf.boolean_mask([1, 2], turns[:2]))
+    turned = tf.cond(turns[2], lambda: tf.transpose(flipped, (0, 2, 1, 3)), lambda: flipped)
+    return tf.ensure_shape(turned, images.shape)

@@ -1,0 +1,182 @@
+"""Small seeded steps for tf.data. Each maps an HxWx3 image in grey levels of 0-255 to another.
+
+A step is called with the image and a stateless seed, and the same seed makes the same choices
+on any image. A `Range` is drawn from uniformly.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import tensorflow as tf
+
+from retina_tf import pixels
+
+Step = Callable[[tf.Tensor, tf.Tensor], tf.Tensor]
+Range = tuple[float, float]
+
+
+def draw(bounds: Range, seed: tf.Tensor, shape: tuple[int, ...] = ()) -> tf.Tensor:
+    return tf.random.stateless_uniform(shape, seed, *bounds)
+
+
+def split(seed: tf.Tensor, count: int) -> list[tf.Tensor]:
+    return tf.unstack(tf.random.split(seed, count))
+
+
+@dataclass(frozen=True)
+class Chain:
+    steps: tuple[Step, ...] = ()
+
+    def __call__(self, image: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
+        for step, its_seed in zip(self.steps, split(seed, len(self.steps)), strict=True):
+            image = step(image, its_seed)
+        return image
+
+
+def chain(*steps: Step) -> Chain:
+    return Chain(steps)
+
+
+@dataclass(frozen=True)
+class OneOf:
+    choices: tuple[tuple[float, Step], ...]  # weight and step
+
+    def __call__(self, image: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
+        choice_seed, seed = split(seed, 2)
+        ends = np.cumsum([weight for weight, _ in self.choices], dtype=np.float32)
+        index = tf.reduce_sum(tf.cast(draw((0, ends[-1]), choice_seed) >= ends, tf.int32))
+        return tf.switch_case(index, [lambda s=step: s(image, seed) for _, step in self.choices])
+
+
+def one_of(*choices: tuple[float, Step]) -> OneOf:
+    return OneOf(choices)
+
+
+def sometimes(chance: float, step: Step) -> OneOf:
+    return one_of((chance, step), (1 - chance, Chain()))
+
+
+@dataclass(frozen=True)
+class Exposure:
+    """Scale the brightness, and each channel's by a further share of up to `tint`."""
+
+    gain: Range
+    tint: float
+
+    def __call__(self, image: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
+        gain_seed, tint_seed = split(seed, 2)
+        tint = draw((1 - self.tint, 1 + self.tint), tint_seed, (3,))
+        return image * (draw(self.gain, gain_seed) * tint)
+
+
+@dataclass(frozen=True)
+class Grey:
+    def __call__(self, image: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
+        return tf.tensordot(image, np.outer(pixels.LUMA, np.ones(3, np.float32)), 1)
+
+
+@dataclass(frozen=True)
+class Round:
+    """Store as 8 bits."""
+
+    def __call__(self, image: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
+        return tf.clip_by_value(tf.floor(image + 0.5), 0, 255)
+
+
+@dataclass(frozen=True)
+class Blur:
+    sigma: Range
+
+    def __call__(self, image: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
+        sigma = tf.maximum(draw(self.sigma, seed), 1e-3)
+        reach = 3 * self.sigma[1] + 1
+
+        def weights(distance: np.ndarray) -> tf.Tensor:
+            gaussian = tf.exp(tf.maximum(-0.5 * (distance / sigma) ** 2, -30))  # no denormals
+            return gaussian * (np.abs(distance) <= reach)
+
+        return _resample(image, 1, weights)
+
+
+@dataclass(frozen=True)
+class Sharpen:
+    """A camera's unsharp mask."""
+
+    amount: Range
+    sigma: float = 1.0
+
+    def __call__(self, image: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
+        detail = image - Blur((self.sigma, self.sigma))(image, seed)
+        return image + draw(self.amount, seed) * detail
+
+
+@dataclass(frozen=True)
+class Downscale:
+    """Reduce by a whole factor, with centres aligned.
+
+    `kernel` gives the weight of a pixel from its distance, in input pixels, and the factor.
+    """
+
+    factor: int
+    kernel: Callable[[np.ndarray, int], np.ndarray]
+
+    def __call__(self, image: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
+        return _resample(image, self.factor, lambda distance: self.kernel(distance, self.factor))
+
+
+def antialiased_cubic(distance: np.ndarray, factor: int) -> np.ndarray:
+    """As Pillow and MATLAB reduce."""
+    return pixels.cubic(distance / factor)
+
+
+def plain_cubic(distance: np.ndarray, factor: int) -> np.ndarray:
+    """As OpenCV's INTER_CUBIC reduces: with aliasing."""
+    return pixels.cubic(distance, a=-0.75)
+
+
+def area(distance: np.ndarray, factor: int) -> np.ndarray:
+    """As a sensor bins."""
+    return np.abs(distance) < factor / 2
+
+
+@dataclass(frozen=True)
+class Noise:
+    """Gaussian noise of `sigma` grey levels; with `shot`, that much at level 100."""
+
+    sigma: Range
+    shot: bool = False
+    shared: Range = (0, 0)  # the share of its variance that the channels have in common
+    texture: Step = Chain()  # filters the noise, to correlate neighbours
+
+    def __call__(self, image: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
+        sigma_seed, shared_seed, noise_seed, texture_seed = split(seed, 4)
+        white = tf.random.stateless_normal((*image.shape[:2], 4), noise_seed)
+        shared = draw(self.shared, shared_seed)
+        noise = white[..., :3] * tf.sqrt(1 - shared) + white[..., 3:] * tf.sqrt(shared)
+        noise = self.texture(noise, texture_seed)
+        noise *= draw(self.sigma, sigma_seed) * tf.math.rsqrt(tf.reduce_mean(noise**2))
+        if self.shot:
+            noise *= tf.sqrt((tf.maximum(image, 0) + 3) / 103)
+        return image + noise
+
+
+@dataclass(frozen=True)
+class Jpeg:
+    quality: Range
+
+    def __call__(self, image: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
+        stored = tf.cast(Round()(image, seed), tf.uint8)
+        quality = tf.cast(draw(self.quality, seed), tf.int32)
+        decoded = tf.image.adjust_jpeg_quality(stored, quality, dct_method="INTEGER_ACCURATE")
+        return tf.ensure_shape(tf.cast(decoded, tf.float32), image.shape)
+
+
+def _resample(image: tf.Tensor, factor: int, weights: Callable) -> tf.Tensor:
+    """Filter both axes by matrix products, which on a patch are quicker than convolutions."""
+    planes = tf.transpose(image, (2, 0, 1))
+    for side in image.shape[1::-1]:
+        centres = (np.arange(side // factor) + 0.5) * factor - 0.5
+        matrix = tf.cast(weights(np.float32(np.arange(side)[:, None] - centres)), tf.float32)
+        planes = tf.transpose(planes @ (matrix / tf.reduce_sum(matrix, axis=0)), (0, 2, 1))
+    return tf.transpose(planes, (1, 2, 0))

@@ -1,0 +1,94 @@
+"""Run an exported model with LiteRT."""
+
+import json
+import os
+import threading
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from ai_edge_litert.interpreter import Interpreter
+
+from retina_tf.errors import InputError
+from retina_tf.runtime.samples import as_network
+from retina_tf.runtime.tiling import even_tile, upscale_tiles
+
+FORMAT = 1
+LABEL = "retina-tf:"  # begins the output tensor's name; JSON with the model's contract follows
+TILE = 144  # for models that take any size: small enough that activations stay in the cache
+
+
+class Upscaler:
+    """Upscales whole frames with a `.tflite` file made by `retina-tf export`.
+
+    `delegate` is what `ai_edge_litert.interpreter.load_delegate` returns. Without one, tiles are
+    shared among `threads` threads, by default one for each core.
+    """
+
+    def __init__(self, path: str | Path, *, threads: int | None = None, delegate: Any = None):
+        self._content = Path(path).read_bytes()
+        self._delegates = [delegate] if delegate else []
+        self._threads = 1 if delegate else threads or core_count()
+        self._lock = threading.Lock()
+        try:
+            first = _Session(self._content, self._delegates)
+        except ValueError as error:
+            raise InputError(f"{path}: damaged, or not a TFLite model") from error
+        if not first.output["name"].startswith(LABEL):
+            raise InputError(f"{path}: not made by retina-tf export")
+        contract = json.loads(first.output["name"].removeprefix(LABEL))
+        if contract["format"] > FORMAT:
+            raise InputError(f"{path}: made by a newer retina-tf; upgrade to run it")
+        self.scale: int = contract["scale"]
+        self.halo: int = contract["halo"]
+        self.dtype = np.dtype(first.input["dtype"])
+        side = int(first.input["shape"][1]) - 2 * self.halo
+        self._fixed_tile = (side, side) if delegate or not contract["resizable"] else None
+        self._sessions = [first]
+
+    def __call__(self, frame: np.ndarray, *, gain: float = 1.0) -> np.ndarray:
+        """HxW or HxWx3 RGB in; the same type out. An int8 model takes only uint8.
+
+        A float model sees the pixels times `gain`, which is then undone.
+        """
+        if frame.ndim < 2 or frame.shape[2:] not in ((), (1,), (3,)) or frame.size == 0:
+            raise InputError(f"a frame of shape {frame.shape} is neither HxW nor HxWx3")
+        if self.dtype == np.uint8 != frame.dtype:
+            raise InputError(f"an int8 model would lose {frame.dtype} precision; export float32")
+        tile = self._fixed_tile or even_tile(frame.shape, TILE)
+        tiles = -(-frame.shape[0] // tile[0]) * -(-frame.shape[1] // tile[1])
+        with self._lock:
+            while len(self._sessions) < min(self._threads, tiles):
+                self._sessions.append(_Session(self._content, self._delegates))
+            networks = [as_network(session, self.dtype, gain) for session in self._sessions]
+            output = upscale_tiles(
+                np.atleast_3d(frame), networks, scale=self.scale, halo=self.halo, tile=tile
+            )
+        return output.reshape(output.shape[:2] + frame.shape[2:])
+
+
+def core_count() -> int:
+    """The cores that this process may use, which in a container or job is not all of them."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class _Session:
+    """One single-threaded interpreter. Whole tiles on threads beat threads within a tile."""
+
+    def __init__(self, content: bytes, delegates: list[Any]) -> None:
+        self._interpreter = Interpreter(
+            model_content=content, experimental_delegates=delegates, num_threads=1
+        )
+        self.input = self._interpreter.get_input_details()[0]
+        self.output = self._interpreter.get_output_details()[0]
+        self._shape: tuple[int, ...] | None = None
+
+    def __call__(self, window: np.ndarray) -> np.ndarray:
+        interpreter, shape = self._interpreter, (1, *window.shape[:2], 3)
+        if shape != self._shape:
+            interpreter.resize_tensor_input(self.input["index"], shape)
+            interpreter.allocate_tensors()
+            self._shape = shape
+        interpreter.tensor(self.input["index"])()[0] = window
+        interpreter.invoke()
+        return interpreter.get_tensor(self.output["index"])[0]

@@ -1,0 +1,163 @@
+"""Every training procedure, as data."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from retina_tf.data.pipeline import Pairing
+from retina_tf.data.steps import (
+    Blur,
+    Chain,
+    Downscale,
+    Exposure,
+    Grey,
+    Jpeg,
+    Noise,
+    Range,
+    Step,
+    antialiased_cubic,
+    area,
+    chain,
+    one_of,
+    plain_cubic,
+    sometimes,
+)
+from retina_tf.data.zca import Zca
+from retina_tf.errors import InputError
+from retina_tf.training import losses
+
+
+@dataclass(frozen=True)
+class Stage:
+    share: float = 1.0  # of the steps
+    natural: float = 0.0  # share of patches from natural photographs, where they are given
+    vessels: float = 0.0  # share of retinal patches centred on a vessel, where masks are given
+    freeze: int = 0  # leading layers that stay as they are
+
+
+MIXED = Stage(natural=0.08, vessels=0.3)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    network: str
+    pairing: Pairing
+    stages: tuple[Stage, ...]
+    loss: Callable
+    steps: int
+    batch_size: int
+    tile: int  # side of a target, in input pixels
+    learning_rate: float
+    contrast_weight: float = 0.0
+    zca: Zca | None = None  # fitted to each stage's patches, and applied to the target
+    sides: tuple[int, ...] = (1150, 1000, 640)  # see sample_patches
+
+    def for_fine_tuning(self) -> "Recipe":
+        """One stage, which takes masks and natural photographs if there are any."""
+        return replace(self, stages=(MIXED,))
+
+
+# A real reference has grain, which must not be taken for an error.
+GRAIN = Noise((0.3, 1.8), shared=(0, 1), texture=sometimes(0.6, Blur((0.3, 0.8))))
+
+
+def fundus(scale: int, noise: Range | None = None) -> Recipe:
+    optics = one_of(
+        (0.45, Downscale(scale, antialiased_cubic)),
+        (0.20, Downscale(scale, plain_cubic)),
+        (0.19, Downscale(scale, area)),
+        (0.16, chain(Blur((0.15 * scale, 0.5 * scale)), Downscale(scale, area))),
+    )
+    sensor = one_of(
+        (0.25, Noise(noise or (1, 7))),
+        (0.25, Noise(noise or (1, 7), shot=True)),
+        (0.04, Noise(noise or (1, 5), shot=True, shared=(0, 0.5), texture=Blur((0.4, 0.7)))),
+    )
+    compressed = chain(sometimes(0.7, Noise((0.5, 3))), Jpeg((65, 94)))
+    camera = one_of((0.42, chain()), (0.30, sensor), (0.28, compressed))
+    return Recipe(
+        network="fundus",
+        pairing=Pairing(
+            augment=chain(
+                Exposure((0.6, 1.25), tint=0.2),
+                sometimes(0.4, Blur((0.4, 1.1))),
+                sometimes(0.7, GRAIN),
+                sometimes(0.2, Jpeg((75, 97))),  # so can its own compression be
+            ),
+            degrade=chain(optics, camera),
+            finish=sometimes(0.1, Grey()),
+            plant_marks=True,
+        ),
+        stages=(MIXED,),
+        loss=losses.log_mse,
+        contrast_weight=20,
+        steps=20_000,
+        batch_size=9,
+        tile=40,
+        learning_rate=5e-3,
+    )
+
+
+@dataclass(frozen=True)
+class SrcnnVariant:
+    """The defaults are the procedure that Krylov et al. propose, with their constants."""
+
+    stages: tuple[Stage, ...] = (Stage(0.75, natural=1), Stage(0.25, vessels=1, freeze=2))
+    blur: float = 0.5
+    noise: Range = (6, 6)
+    noisy_share: float = 1.0
+    zca: Zca | None = Zca(epsilon=5)
+    on_target: bool = False  # the paper's wording: blur and noise do not reach the input
+    augment: Step = Chain()
+    steps: int = 3_000
+
+
+NATURAL = (Stage(natural=1),)
+SRCNN_VARIANTS = {
+    "srcnn-plain": SrcnnVariant(NATURAL, blur=0, noise=(0, 0), zca=None),
+    "srcnn-noise": SrcnnVariant(NATURAL, blur=0, zca=None),
+    "srcnn-noise-zca": SrcnnVariant(NATURAL, blur=0),
+    "srcnn-blur-noise-zca": SrcnnVariant(NATURAL),
+    "srcnn": SrcnnVariant(),
+    "srcnn-retinal-only": SrcnnVariant((Stage(),)),
+    "srcnn-vessels-only": SrcnnVariant((Stage(vessels=1),)),
+    "srcnn-literal": SrcnnVariant(on_target=True),
+    # What ships. A network that has seen only noise of 6 levels smears a clean photograph, and one
+    # that has seen only bold natural edges cannot tell a retina's grain from noise.
+    "srcnn-any-noise": SrcnnVariant(
+        noise=(2, 7),
+        noisy_share=0.35,
+        zca=Zca(epsilon=30),
+        augment=chain(Blur((0.3, 1.5)), Exposure((0.25, 0.9), tint=0), sometimes(0.8, GRAIN)),
+    ),
+}
+
+
+def srcnn(variant: SrcnnVariant, scale: int, noise: Range | None = None) -> Recipe:
+    spoil = chain(
+        Blur((variant.blur, variant.blur)),
+        sometimes(variant.noisy_share, Noise(noise or variant.noise, shared=(1, 1))),
+    )
+    reduce = Downscale(scale, plain_cubic)
+    return Recipe(
+        network="srcnn",
+        pairing=Pairing(
+            augment=chain(variant.augment, Grey()),
+            degrade=reduce if variant.on_target else chain(spoil, reduce),
+            target=spoil if variant.on_target else Chain(),
+        ),
+        stages=variant.stages,
+        loss=losses.mse,
+        zca=variant.zca,
+        steps=variant.steps,
+        batch_size=8,
+        tile=24 // scale,
+        learning_rate=3e-3,
+    )
+
+
+def get_recipe(name: str, scale: int, noise: Range | None = None) -> Recipe:
+    if name == "fundus":
+        return fundus(scale, noise)
+    if name in SRCNN_VARIANTS:
+        return srcnn(SRCNN_VARIANTS[name], scale, noise)
+    raise InputError(f"recipe {name}: not one of fundus, {', '.join(SRCNN_VARIANTS)}")
