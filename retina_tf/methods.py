@@ -5,6 +5,7 @@ import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -79,7 +80,7 @@ def _named(name: str, scale: float, threads: int | None) -> Method:
 
 @functools.lru_cache(8)
 def _from_file(path: Path, checksum: str, scale: float | None, threads: int | None) -> Method:
-    upscaler: Upscaler | KerasUpscaler
+    upscaler: Any
     if path.suffix == ".tflite":
         upscaler = Upscaler(path, threads=threads)
     else:

@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 from hypothesis import settings
+from PIL import Image
+from scipy import ndimage
 from skimage import data
 
 from retina_tf import pixels
@@ -29,3 +31,26 @@ def cli():
         return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def photos(tmp_path_factory, retina):
+    """Four small photographs in images/, with rough vessel masks in manual1/."""
+    folder = tmp_path_factory.mktemp("photos")
+    for name in ("images", "manual1"):
+        (folder / name).mkdir()
+    for number, (top, left) in enumerate([(130, 130), (130, 330), (330, 130), (330, 330)]):
+        image = retina[top : top + 200, left : left + 200]
+        vessels = image[..., 1] < ndimage.median_filter(image[..., 1], 15) - 5
+        Image.fromarray(image).save(folder / "images" / f"{number}.png")
+        Image.fromarray(vessels).save(folder / "manual1" / f"{number}.tif")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory, photos, cli):
+    """The folder of a short run from scratch."""
+    folder = tmp_path_factory.mktemp("run")
+    result = cli("train", photos, "-o", folder, "--steps", 100)
+    assert result.exit_code == 0, result.output
+    return folder

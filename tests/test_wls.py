@@ -79,7 +79,7 @@ def magnified(image, factor, settings=wls.DEFAULT):
     ],
 )
 def test_agrees_with_the_equations(factor, settings):
-    image = np.float64(data.camera()[100:106, 164:171])
+    image = np.float64(data.camera()[120:126, 212:219])
     expected = slow_paper(image, factor, settings)
     plain = slow_paper(image, factor, replace(settings, threshold=math.inf))
     assert 0.2 < np.mean(np.abs(expected - plain) > 0.05) < 0.9
@@ -129,13 +129,10 @@ def test_large_factors_go_step_by_step():
 
 
 def test_only_luma_is_solved():
-    image = data.astronaut()[100:140, 180:220] / np.float32(255)
+    image = 0.2 + data.astronaut()[100:140, 180:220] / np.float32(400)
     change = (wls.magnify(image[None], 2)[0] - pixels.resize(image, (80, 80)))[4:-4, 4:-4].numpy()
-    unclipped = (image.min() > 0) or np.abs(pixels.resize(image, (80, 80))[4:-4, 4:-4] - 0.5).max(
-        2
-    ) < 0.5
     assert np.abs(change).max() > 0.02
-    assert np.ptp(change, axis=2)[unclipped].max() < 1e-5
+    assert np.ptp(change, axis=2).max() < 1e-5
 
 
 def test_mixed_sizes_in_tf_data_compile_once():

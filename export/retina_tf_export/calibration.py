@@ -48,7 +48,8 @@ class Calibration:
     def checks(self) -> dict[str, pipeline.Example]:
         """Other patches, with a camera's grain: as they are, and with noise."""
         reduce = steps.Downscale(self._scale, steps.antialiased_cubic)
-        conditions = {"clean": reduce, "noisy": steps.chain(reduce, steps.Noise((3, 3)))}
+        noisy = steps.chain(reduce, steps.Noise((3, 3)))
+        conditions: dict[str, steps.Step] = {"clean": reduce, "noisy": noisy}
         checks = {}
         for name, degrade in conditions.items():
             pairing = pipeline.Pairing(degrade, augment=steps.Noise((0.6, 1.5), shared=(0, 0.9)))

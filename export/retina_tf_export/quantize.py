@@ -34,7 +34,7 @@ def equalize(chain: Chain, inputs: tf.Tensor) -> Chain:
         this, following = layers[index : index + 2]
         if this.activation == "relu6":
             continue
-        gains = np.float32(FEATURES[1] / np.maximum(peaks, peaks.max() / 16 + 1e-6))
+        gains = FEATURES[1] / np.maximum(peaks, peaks.max() / 16 + 1e-6)
         layers[index] = replace(
             this, kernel=this.kernel * gains, bias=this.bias * gains, activation="relu6"
         )

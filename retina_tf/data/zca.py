@@ -11,7 +11,7 @@ from retina_tf import pixels
 @dataclass(frozen=True)
 class Zca:
     size: int = 5
-    epsilon: float = 0.1  # added to the eigenvalues, as a share of the largest; smaller is sharper
+    epsilon: float = 2.0  # added to the eigenvalues, as a share of the largest; smaller is sharper
 
     def kernel(self, patches: np.ndarray) -> np.ndarray:
         """The centre row of the matrix that whitens the luma of `patches`, with unit flat gain."""

@@ -1,0 +1,5 @@
+"""Measure upscalers: degrade a reference, upscale it, and compare.
+
+The metrics are pure functions of float arrays in grey levels of 0-255. A `region` is a boolean
+HxW mask of the pixels to count.
+"""

@@ -100,7 +100,7 @@ def _record_derivation(derived: Dataset, source: Dataset, note: str, derivation:
         derived.ImageType = [
             "DERIVED",
             "PRIMARY",
-            any(details[:1]) and details[0] or "UPSCALED",
+            (any(details[:1]) and details[0]) or "UPSCALED",
             *details[1:],
         ]
     else:

@@ -48,7 +48,7 @@ def read_pixels(path: Path) -> np.ndarray:
 
 
 def write_picture(
-    file: BinaryIO, picture: Picture, format: str, note: str, derivation: str
+    file: BinaryIO, picture: Picture, format: str, note: str, derivation: str = ""
 ) -> None:
     """`note` goes where the format keeps a description."""
     if format == "dicom":

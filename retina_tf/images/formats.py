@@ -19,7 +19,8 @@ SUFFIXES = {  # the first is the one that we write
 WRITABLE = ("png", "tiff", "dicom", "jpeg")
 _BY_SUFFIX = {suffix: name for name, suffixes in SUFFIXES.items() for suffix in suffixes}
 _SIGNATURES = {
-    "dicom": rb".{128}DICM|[\x02\x08]\0[\0\x01\x05\x08\x16]\0(UL|OB|CS|UI|.\0\0\0)",  # or no preamble
+    # Without its preamble, DICOM starts with an early element of group 2 or 8.
+    "dicom": rb".{128}DICM|[\x02\x08]\0[\0\x01\x05\x08\x16]\0(UL|OB|CS|UI|.\0\0\0)",
     "png": rb"\x89PNG\r\n\x1a\n",
     "tiff": rb"II[*+]\0|MM\0[*+]",
     "jpeg": rb"\xff\xd8\xff",

@@ -27,4 +27,4 @@ def to_unit_range(pixels: np.ndarray) -> tuple[np.ndarray, Callable[[np.ndarray]
         values = result.astype(np.float64) * span + low
         return (values if kind.kind == "f" else np.rint(values)).astype(kind)
 
-    return np.float32((pixels.astype(np.float64) - low) / span), back
+    return ((pixels.astype(np.float64) - low) / span).astype(np.float32), back

@@ -47,6 +47,8 @@ def build(scale: int) -> keras.Model:
         return keras.layers.Add(name="add")([chroma, restored])
 
     model = parts.framed("srcnn", CUBIC_REACH + context, core)
+    first = model.get_layer("conv1").kernel
+    first.assign(4 * first)  # spread over 81 taps, a retina's grain is otherwise too faint to see
     for variable, project in constraints(model):
         variable.assign(project(variable))
     model.get_layer("conv3").bias.assign([-PEDESTAL])

@@ -31,6 +31,7 @@ class Stage:
     share: float = 1.0  # of the steps
     natural: float = 0.0  # share of patches from natural photographs, where they are given
     vessels: float = 0.0  # share of retinal patches centred on a vessel, where masks are given
+    rate: float = 1.0  # times the learning rate
     freeze: int = 0  # leading layers that stay as they are
 
 
@@ -101,11 +102,11 @@ def fundus(scale: int, noise: Range | None = None) -> Recipe:
 class SrcnnVariant:
     """The defaults are the procedure that Krylov et al. propose, with their constants."""
 
-    stages: tuple[Stage, ...] = (Stage(0.75, natural=1), Stage(0.25, vessels=1, freeze=2))
-    blur: float = 0.5
+    stages: tuple[Stage, ...] = (Stage(0.75, natural=1), Stage(0.25, vessels=1, rate=0.1, freeze=2))
+    blur: Range = (0.5, 0.5)
     noise: Range = (6, 6)
     noisy_share: float = 1.0
-    zca: Zca | None = Zca(epsilon=5)
+    zca: Zca | None = Zca()
     on_target: bool = False  # the paper's wording: blur and noise do not reach the input
     augment: Step = Chain()
     steps: int = 3_000
@@ -113,9 +114,9 @@ class SrcnnVariant:
 
 NATURAL = (Stage(natural=1),)
 SRCNN_VARIANTS = {
-    "srcnn-plain": SrcnnVariant(NATURAL, blur=0, noise=(0, 0), zca=None),
-    "srcnn-noise": SrcnnVariant(NATURAL, blur=0, zca=None),
-    "srcnn-noise-zca": SrcnnVariant(NATURAL, blur=0),
+    "srcnn-plain": SrcnnVariant(NATURAL, blur=(0, 0), noise=(0, 0), zca=None),
+    "srcnn-noise": SrcnnVariant(NATURAL, blur=(0, 0), zca=None),
+    "srcnn-noise-zca": SrcnnVariant(NATURAL, blur=(0, 0)),
     "srcnn-blur-noise-zca": SrcnnVariant(NATURAL),
     "srcnn": SrcnnVariant(),
     "srcnn-retinal-only": SrcnnVariant((Stage(),)),
@@ -124,17 +125,25 @@ SRCNN_VARIANTS = {
     # What ships. A network that has seen only noise of 6 levels smears a clean photograph, and one
     # that has seen only bold natural edges cannot tell a retina's grain from noise.
     "srcnn-any-noise": SrcnnVariant(
-        noise=(2, 7),
-        noisy_share=0.35,
-        zca=Zca(epsilon=30),
-        augment=chain(Blur((0.3, 1.5)), Exposure((0.25, 0.9), tint=0), sometimes(0.8, GRAIN)),
+        blur=(0, 0.5),
+        noise=(4.5, 8),
+        noisy_share=0.06,
+        zca=Zca(epsilon=15),
+        augment=chain(
+            one_of(
+                (0.8, chain(Blur((0.3, 1.5)), Exposure((0.15, 0.7), tint=0))),
+                (0.2, chain(Blur((0.6, 1.5)), Exposure((0.8, 1.3), tint=0))),
+            ),
+            sometimes(0.8, replace(GRAIN, sigma=(0.4, 2.6))),
+        ),
+        steps=8_000,
     ),
 }
 
 
 def srcnn(variant: SrcnnVariant, scale: int, noise: Range | None = None) -> Recipe:
     spoil = chain(
-        Blur((variant.blur, variant.blur)),
+        Blur(variant.blur),
         sometimes(variant.noisy_share, Noise(noise or variant.noise, shared=(1, 1))),
     )
     reduce = Downscale(scale, plain_cubic)
@@ -151,7 +160,7 @@ def srcnn(variant: SrcnnVariant, scale: int, noise: Range | None = None) -> Reci
         steps=variant.steps,
         batch_size=8,
         tile=24 // scale,
-        learning_rate=3e-3,
+        learning_rate=4e-3,
     )
 
 

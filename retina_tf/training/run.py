@@ -107,7 +107,8 @@ class _Run:
             if self.settings.bfloat16 and self.recipe.network == "fundus" and number > 0:
                 layer.dtype_policy = "mixed_bfloat16"  # the first layer subtracts close values
         variables = self.model.trainable_variables
-        optimizer = make_optimizer(self.settings.optimizer, self.recipe.learning_rate, last - first)
+        rate = self.recipe.learning_rate * stage.rate
+        optimizer = make_optimizer(self.settings.optimizer, rate, last - first)
         optimizer.build(variables)
         if done:
             self.record.restore_optimizer(optimizer)

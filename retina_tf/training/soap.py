@@ -49,6 +49,8 @@ class Soap(keras.optimizers.Optimizer):
         self.assign_add(energy, (ops.square(rotate(gradient, 0)) - energy) * (1 - self.beta_2))
         step = ops.cast(self.iterations + 1, "float32")
         rate = learning_rate * ops.sqrt(1 - self.beta_2**step) / (1 - self.beta_1**step)
+        # A layer with many inputs takes smaller steps, or its ReLUs die.
+        rate *= min(1, LARGEST_AXIS / math.prod(variable.shape[:-1]))
         # The clip covers the steps after a refresh, when the energies are of the former basis.
         direction = ops.clip(rotate(momentum, 0) / (ops.sqrt(energy) + 1e-8), -3, 3)
         self.assign_sub(variable, rate * rotate(direction, 1))

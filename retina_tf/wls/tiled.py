@@ -47,7 +47,9 @@ def magnify_image(image: np.ndarray, factor: float) -> np.ndarray:
 
 @functools.cache
 def _magnifier(factor: float, s: Settings, channels: int, dtype: tf.DType) -> Callable:
-    @tf.function(input_signature=[tf.TensorSpec((None, None, None, channels), dtype)])
+    @tf.function(
+        input_signature=[tf.TensorSpec((None, None, None, channels), dtype)], autograph=False
+    )
     def run(batch: tf.Tensor) -> tf.Tensor:
         size = tf.cast(tf.shape(batch)[1:3], tf.float64) * factor
         rest = factor
@@ -66,7 +68,7 @@ def _step(
     compiled = _compiled(factor, s, dtype)
 
     def along(axis: int, number: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
-        """A tile's start in the input, which samples from there it takes, and where its pixels lie."""
+        """A tile's start in the input, the samples it takes from there, and its pixels' places."""
         length = tf.shape(batch)[axis + 1]
         places = tf.cast(number * TILE + tf.range(-1, TILE + 1), tf.float64)
         if s.lattice == "centres":

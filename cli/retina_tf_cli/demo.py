@@ -1,0 +1,18 @@
+from pathlib import Path
+
+import click
+
+from retina_tf_cli.terminal import NEW
+
+
+@click.command()
+@click.option("-o", "--output", type=NEW, default=".", show_default=True, help="A folder.")
+def demo(output: Path) -> None:
+    """Upscale a sample photograph, and save a picture of the input, bicubic and ours."""
+    from retina_tf.atomic import replacing
+    from retina_tf.demo import comparison
+
+    path = output / "retina-tf-demo.png"
+    with replacing(path) as partial:
+        comparison().save(partial)
+    click.echo(f"Wrote {path}")

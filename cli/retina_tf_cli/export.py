@@ -1,0 +1,42 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from retina_tf_cli.terminal import FOLDER, NEW, TRAINED_SCALE
+
+
+@click.command()
+@click.argument("model")
+@click.option("-o", "--output", required=True, type=NEW, help="The folder to write.")
+@click.option("--scale", type=TRAINED_SCALE, help="[default: 2, or a model file's own]")
+@click.option(
+    "--target",
+    type=click.Choice(["cpu", "gpu", "npu", "micro"]),
+    default="cpu",
+    show_default=True,
+    help="XNNPACK, a GPU delegate, Ethos-U or TFLite Micro.",
+)
+@click.option(
+    "--precision",
+    type=click.Choice(["int8", "float16", "float32"]),
+    default="int8",
+    show_default=True,
+    help="int8 takes and gives plain 8-bit pixels.",
+)
+@click.option("--tile", type=click.IntRange(4, 2048), help="Side of a tile, without its halo.")
+@click.option("--photos", type=FOLDER, help="Calibrate and check on these photographs.")
+@click.option(
+    "--max-loss",
+    type=float,
+    help="Fail if conversion costs more dB. [default: 0.1 for fundus, 0.3 for srcnn]",
+)
+def export(model: str, output: Path, **options: Any) -> None:
+    """Convert MODEL, a network's name or a .keras file, to TFLite, and check the result."""
+    import retina_tf_export
+
+    card = retina_tf_export.export(model, output, **options)
+    click.echo(
+        f"{output / 'model.tflite'}: {card['bytes']:,} bytes, tile {card['tile']}, "
+        f"{max(card['loss_db'].values()):.3f} dB lost against Keras"
+    )

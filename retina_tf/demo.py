@@ -1,0 +1,31 @@
+"""A labelled before-and-after picture, from scikit-image's CC0 fundus photograph."""
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+from skimage import data
+
+from retina_tf.evaluation.conditions import noisy
+from retina_tf.evaluation.fidelity import psnr
+from retina_tf.methods import upscale
+from retina_tf.pixels import from_float
+
+SHOWN = np.s_[500:740, 330:570]  # beside the optic disc
+ZOOM, GAP, CAPTION = 2, 8, 36
+
+
+def comparison() -> Image.Image:
+    """The photograph is halved and given noise of 3 grey levels, then upscaled both ways."""
+    reference = data.retina()[:1410, :1410].astype(np.float32)
+    low = from_float(noisy(reference, 2, np.random.default_rng(0)) / 255, np.uint8)
+    panels = {"input: half size, with noise": low.repeat(2, axis=0).repeat(2, axis=1)}
+    for label, model in (("bicubic", "bicubic"), ("retina-tf", "fundus")):
+        output = upscale(low, 2, model)
+        panels[f"{label}: {psnr(reference[SHOWN], output[SHOWN]):.1f} dB"] = output
+    side = ZOOM * len(reference[SHOWN])
+    picture = Image.new("RGB", (3 * side + 2 * GAP, side + CAPTION), "white")
+    for number, (label, image) in enumerate(panels.items()):
+        left = number * (side + GAP)
+        zoomed = Image.fromarray(image[SHOWN]).resize((side, side), Image.Resampling.NEAREST)
+        picture.paste(zoomed, (left, CAPTION))
+        ImageDraw.Draw(picture).text((left + 4, 6), label, "black", ImageFont.load_default(20))
+    return picture

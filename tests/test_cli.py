@@ -1,0 +1,32 @@
+import subprocess
+import sys
+
+from PIL import Image
+
+from retina_tf_cli.main import COMMANDS, main
+
+
+def test_demo_saves_a_picture(cli, tmp_path):
+    assert cli("demo", "-o", tmp_path / "new").exit_code == 0
+    width, height = Image.open(tmp_path / "new" / "retina-tf-demo.png").size
+    assert width > 2.5 * height > 1000
+
+
+def test_models_lists_what_upscale_takes(cli):
+    names = [line.split()[0] for line in cli("models").stdout.splitlines()]
+    assert names == ["fundus", "srcnn", "wls", "bicubic"]
+
+
+def test_every_option_has_help():
+    options = [p for name in COMMANDS for p in main.get_command(None, name).params]
+    assert [p.name for p in options if p.param_type_name == "option" and not p.help] == []
+
+
+def test_help_imports_nothing_heavy():
+    program = """
+import sys
+from retina_tf_cli.main import main
+main(["--help"], standalone_mode=False)
+assert not {"numpy", "rich"} & set(sys.modules)
+"""
+    assert "upscale" in subprocess.check_output([sys.executable, "-c", program], text=True)

@@ -1,0 +1,176 @@
+import functools
+import hashlib
+import json
+import re
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from ai_edge_litert.interpreter import Interpreter
+
+import retina_tf
+from retina_tf import InputError, pixels
+from retina_tf.models import parts
+from retina_tf.runtime import Upscaler
+from retina_tf_export import export, quantize, run, targets
+from retina_tf_export.chain import from_keras
+
+
+@pytest.fixture(scope="module")
+def exported(tmp_path_factory):
+    @functools.cache
+    def make(model, scale, target, precision="int8"):
+        folder = tmp_path_factory.mktemp("export")
+        return folder, export(model, folder, scale=scale, target=target, precision=precision)
+
+    return make
+
+
+def example(folder, card, which):
+    tensor = card[which]
+    return np.fromfile(folder / tensor["example"], tensor["type"]).reshape(tensor["shape"])
+
+
+@pytest.mark.parametrize(
+    ("model", "scale", "target", "precision", "mean_error"),
+    [
+        ("fundus", 2, "npu", "int8", 0.15),
+        ("fundus", 4, "npu", "int8", 0.2),
+        ("fundus", 2, "micro", "int8", 0.15),
+        ("fundus", 3, "gpu", "float16", 0.05),
+        ("srcnn", 3, "cpu", "float32", 0.001),
+        ("srcnn", 2, "micro", "int8", 0.4),
+    ],
+)
+def test_an_export_matches_its_card_and_keras(
+    exported, crop, model, scale, target, precision, mean_error
+):
+    folder, card = exported(model, scale, target, precision)
+    content = (folder / "model.tflite").read_bytes()
+    assert card == json.loads((folder / "model.json").read_text())
+    assert card["sha256"] == hashlib.sha256(content).hexdigest()
+    assert card["input"]["type"] == ("uint8" if precision == "int8" else "float32")
+    assert card["input"]["shape"][1] == card["tile"] + 2 * card["halo"]
+    assert max(card["loss_db"].values()) <= {"fundus": 0.1, "srcnn": 0.3}[model]
+    if (model, precision) == ("fundus", "int8"):
+        assert len(content) < 64_000
+    interpreter = Interpreter(model_content=content)
+    interpreter.allocate_tensors()
+    interpreter.set_tensor(
+        interpreter.get_input_details()[0]["index"], example(folder, card, "input")
+    )
+    interpreter.invoke()
+    output = interpreter.get_tensor(interpreter.get_output_details()[0]["index"])
+    assert np.array_equal(output, example(folder, card, "output"))
+    frame = crop[:71, :90]
+    wanted = retina_tf.load_model(model, scale)(pixels.to_float(frame)[None])[0].numpy()
+    output = retina_tf.upscale(frame, model=folder / "model.tflite")
+    assert np.abs(output - np.rint(wanted * 255)).mean() < mean_error
+
+
+def test_fixed_tiles_leave_no_seams_at_any_size(exported, crop):
+    small, large = (
+        Upscaler(exported("fundus", 2, t)[0] / "model.tflite") for t in ("micro", "npu")
+    )
+    for height, width in [(1, 1), (3, 128), (64, 64), (65, 127), (96, 49)]:
+        assert np.array_equal(small(crop[:height, :width]), large(crop[:height, :width]))
+
+
+@pytest.mark.parametrize("scale", [2, 4])
+def test_vela_leaves_nothing_on_the_cpu(exported, scale, tmp_path):
+    model = exported("fundus", scale, "npu")[0] / "model.tflite"
+    options = ["--accelerator-config", "ethos-u55-256", "--output-dir", tmp_path]
+    report = subprocess.check_output(
+        [sys.executable, "-m", "ethosu.vela", model, *options], text=True
+    )
+    assert re.search(r"CPU operators = 0 ", report), report
+
+
+@pytest.mark.parametrize(("model", "scale"), [("fundus", 2), ("fundus", 4), ("srcnn", 2)])
+def test_tflite_micro_agrees_within_the_arena(exported, model, scale):
+    micro = pytest.importorskip("tflite_micro").runtime
+    folder, card = exported(model, scale, "micro")
+    assert card["arena_bytes"] <= 256 * 1024
+    interpreter = micro.Interpreter.from_file(
+        str(folder / "model.tflite"), arena_size=card["arena_bytes"]
+    )
+    interpreter.set_input(example(folder, card, "input"), 0)
+    interpreter.invoke()
+    assert (
+        np.abs(interpreter.get_output(0) - example(folder, card, "output").astype(int)).max() <= 1
+    )
+
+
+@pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
+def test_the_c_array_holds_the_model(exported, tmp_path):
+    folder, _ = exported("fundus", 2, "micro")
+    (tmp_path / "main.c").write_text(
+        '#include <stdio.h>\n#include "model.h"\n'
+        "int main(void) { fwrite(retina_tf_model, 1, RETINA_TF_MODEL_BYTES, stdout); }"
+    )
+    subprocess.run(["cc", "-I", folder, folder / "model.c", "main.c"], cwd=tmp_path, check=True)
+    assert subprocess.check_output(tmp_path / "a.out") == (folder / "model.tflite").read_bytes()
+
+
+def test_a_freshly_trained_model_exports_and_evaluates(cli, trained, photos, tmp_path):
+    assert cli("export", trained / "model.keras", "-o", tmp_path, "--photos", photos).exit_code == 0
+    both = ["--model", trained / "model.keras", "--model", tmp_path / "model.tflite"]
+    rows = json.loads(cli("evaluate", photos, *both, "--metric", "lesions", "--json").stdout)
+    for condition in ("clean", "noisy"):
+        _, keras, int8 = (row for row in rows["results"] if row["condition"] == condition)
+        assert keras["psnr"] - int8["psnr"] <= 0.1
+        assert abs(keras["dots"] - int8["dots"]) <= 0.02
+
+
+def test_fine_tuning_rescues_what_rounding_spoils(tmp_path):
+    model = retina_tf.load_model("fundus")
+    first, second = parts.learned_layers(model)[:2]
+    # A channel that never fires, with a huge weight on it: the int8 grid of the rest gets coarse.
+    (kernel, bias), (following, its_bias) = first.get_weights(), second.get_weights()
+    kernel[..., 0], bias[0], following[1, 1, 0] = 0, -1, 12 * np.abs(following).max()
+    first.set_weights([kernel, bias])
+    second.set_weights([following, its_bias])
+    model.save(tmp_path / "m.keras")
+    card = export(tmp_path / "m.keras", tmp_path / "out")
+    assert card["fine_tuned"]
+    assert max(card["loss_db"].values()) <= 0.1
+
+
+def test_a_failed_check_leaves_nothing(tmp_path, monkeypatch):
+    with pytest.raises(InputError, match="cannot go to npu: Ethos-U55"):
+        export("fundus", tmp_path / "out", scale=3, target="npu")
+    with pytest.raises(InputError, match="takes only int8"):
+        export("fundus", tmp_path / "out", target="micro", precision="float16")
+    monkeypatch.setattr(run, "TUNING_STEPS", 1)
+    with pytest.raises(InputError, match="over the bound"):
+        export("fundus", tmp_path / "out", max_loss=-1)
+    plain = replace(targets.TARGETS["npu"], shuffle=tf.nn.depth_to_space)
+    monkeypatch.setitem(targets.TARGETS, "npu", plain)
+    with pytest.raises(InputError, match="does not run DEPTH_TO_SPACE"):
+        export("fundus", tmp_path / "out", target="npu")
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_strangers_files_are_not_overwritten(tmp_path):
+    (tmp_path / "README.md").write_text("mine")
+    with pytest.raises(InputError, match=r"README\.md: would be overwritten"):
+        export("fundus", tmp_path)
+
+
+def test_rounding_keeps_a_zero_sum():
+    kernel = parts.zero_sum(tf.random.stateless_normal((5, 5, 3, 8), (0, 1)))
+    levels = quantize.round_kernel(kernel) / np.abs(kernel).max(axis=(0, 1, 2)) * 127
+    np.testing.assert_allclose(levels, np.rint(levels), atol=1e-3)
+    assert not np.rint(levels).sum(axis=(0, 1)).any()
+
+
+def test_an_srcnn_trained_elsewhere_is_restated_exactly(crop):
+    model, rng = retina_tf.load_model("srcnn"), np.random.default_rng(0)
+    for layer in parts.learned_layers(model):
+        layer.set_weights([w + rng.normal(0, 1e-3, w.shape) for w in layer.get_weights()])
+    batch = pixels.to_float(crop[None, :30, :30])
+    np.testing.assert_allclose(from_keras(model)(batch), parts.core_of(model)(batch), atol=1e-5)

@@ -1,0 +1,85 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import ndimage
+
+from retina_tf import InputError
+from retina_tf.models import shipped_file
+from retina_tf.runtime import Upscaler, litert
+from retina_tf.runtime.tiling import upscale_tiles
+
+INT8 = shipped_file("fundus", 2, "int8.tflite")
+sides = st.integers(1, 30)
+
+
+@given(size=st.tuples(sides, sides), tile=st.tuples(sides, sides), threads=st.integers(1, 3))
+def test_any_tiling_gives_the_whole_frame_result(size, tile, threads):
+    def whole(frame):
+        return ndimage.maximum_filter(frame, (5, 5, 1), mode="nearest").repeat(3, 0).repeat(3, 1)
+
+    frame = np.random.default_rng(0).integers(0, 256, (*size, 3), np.uint8)
+    networks = [lambda window: whole(window)[6:-6, 6:-6]] * threads
+    assert np.array_equal(upscale_tiles(frame, networks, scale=3, halo=2, tile=tile), whole(frame))
+
+
+@pytest.mark.parametrize("name", ["fundus", "srcnn"])
+def test_tiled_equals_untiled(name, crop, monkeypatch):
+    upscaler = Upscaler(shipped_file(name, 3, "int8.tflite"))
+    untiled = upscaler(crop)
+    monkeypatch.setattr(litert, "TILE", 23)
+    assert np.array_equal(upscaler(crop), untiled)
+
+
+@pytest.mark.parametrize("failing", range(4))
+def test_a_tile_that_fails_fails_its_frame(failing):
+    def network(window):
+        if window[0, 0, 0] == failing:
+            raise RuntimeError("no memory")
+        return window
+
+    frame = np.arange(4, dtype=np.uint8).reshape(2, 2, 1)
+    with pytest.raises(RuntimeError, match="no memory"):
+        upscale_tiles(frame, [network] * 2, scale=1, halo=0, tile=(1, 1))
+
+
+def test_int8_refuses_to_drop_precision():
+    with pytest.raises(InputError, match="precision"):
+        Upscaler(INT8)(np.zeros((4, 4), np.uint16))
+
+
+@pytest.mark.parametrize("content", [b"", b"not a model", INT8.read_bytes()[:5000]], ids=len)
+def test_a_damaged_file_is_named(content, tmp_path):
+    (tmp_path / "m.tflite").write_bytes(content)
+    with pytest.raises(InputError, match=r"m\.tflite: damaged"):
+        Upscaler(tmp_path / "m.tflite")
+
+
+def test_a_delegate_reaches_the_interpreter(crop, monkeypatch):
+    seen, real = [], litert.Interpreter
+
+    def interpreter(experimental_delegates, **options):
+        seen.append(experimental_delegates)
+        return real(**options)
+
+    expected = Upscaler(INT8)(crop)
+    monkeypatch.setattr(litert, "Interpreter", interpreter)
+    assert np.array_equal(Upscaler(INT8, delegate="accelerator")(crop), expected)
+    assert seen == [["accelerator"]]
+
+
+def test_the_stream_example_needs_only_numpy_and_litert(crop):
+    example = Path(__file__).parents[1] / "examples" / "stream.py"
+    absent = ["tensorflow", "keras", "cv2", "PIL", "scipy", "skimage", "click", "imagecodecs"]
+    program = (
+        f"import sys, runpy; sys.modules.update(dict.fromkeys({absent}));"
+        f"runpy.run_path({str(example)!r})"
+    )
+    frames = np.stack([crop, crop[::-1]])
+    command = [sys.executable, "-c", program, INT8, "128", "96"]
+    output = subprocess.check_output(command, input=frames.tobytes())
+    assert output == b"".join(Upscaler(INT8)(frame).tobytes() for frame in frames)

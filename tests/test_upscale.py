@@ -1,0 +1,138 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import retina_tf
+from retina_tf import InputError, models, pixels
+from retina_tf.evaluation import conditions, lesions
+from retina_tf.evaluation.fidelity import psnr
+
+SHIPPED = [(name, scale) for name in models.NETWORKS for scale in models.TRAINED_SCALES]
+
+
+def degraded(image, condition, scale):
+    low = condition(np.float32(image), scale, np.random.default_rng(0))
+    return pixels.from_float(low / 255, np.uint8)
+
+
+@given(
+    size=st.tuples(st.integers(1, 40), st.integers(1, 40)),
+    channels=st.sampled_from([(), (1,), (2,), (3,), (4,)]),
+    dtype=st.sampled_from([np.uint8, np.uint16, np.float16, np.float32, np.float64]),
+    scale=st.sampled_from([1, 1.5, 2, 2.3, 3, 4, 5.5]),
+    model=st.sampled_from(["fundus", "srcnn", "bicubic"]),
+)
+def test_shape_and_type_are_kept(size, channels, dtype, scale, model):
+    image = pixels.from_float(np.random.default_rng(0).random(size + channels), dtype)
+    output = retina_tf.upscale(image, scale, model)
+    assert output.shape == (*(int(side * scale + 0.5) for side in size), *channels)
+    assert output.dtype == dtype
+    assert not np.shares_memory(output, image)
+
+
+@pytest.mark.parametrize(("model", "scale"), SHIPPED)
+def test_a_flat_field_keeps_its_level_to_the_border(model, scale):
+    for level in range(256):
+        for colour in ((level,) * 3, (level, 255 - level, level // 2)):
+            flat = np.full((2, 3, 3), colour, np.uint8)
+            assert (retina_tf.upscale(flat, scale, model) == colour).all()
+    for level in (0, 1, 700, 16383, 30001, 65535):
+        assert (retina_tf.upscale(np.full((3, 2), level, np.uint16), scale, model) == level).all()
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.float32])
+@pytest.mark.parametrize(
+    ("model", "scale"), [*SHIPPED, ("fundus", 2.5), ("bicubic", 3), ("wls", 2), ("wls", 1.5)]
+)
+def test_a_blob_keeps_its_place(model, scale, dtype):
+    y, x = np.mgrid[:40, :40]
+    blob = 0.6 - 0.3 * np.exp(-((y - 19.3) ** 2 + (x - 21.6) ** 2) / 12)
+    image = pixels.from_float(blob[..., None] * (1.3, 0.9, 0.6), dtype)
+
+    def centroid(picture):
+        mass = np.float64(picture[0, 0, 1]) - picture[..., 1]
+        return (np.indices(mass.shape) * mass).sum(axis=(1, 2)) / mass.sum() + 0.5
+
+    output = retina_tf.upscale(image, scale, model)
+    np.testing.assert_allclose(centroid(output), centroid(image) * scale, atol=0.05)
+
+
+@pytest.mark.parametrize(("model", "scale"), SHIPPED)
+def test_less_noise_than_bicubic_and_int8_is_close_to_float(model, scale, retina):
+    reference = retina[200:440, 120:360]
+    low = degraded(reference, conditions.noisy, scale)
+    int8, bicubic = (retina_tf.upscale(low, scale, name) for name in (model, "bicubic"))
+    float32 = pixels.from_float(retina_tf.upscale(pixels.to_float(low), scale, model), np.uint8)
+    scores = [psnr(np.float32(reference), x) for x in (int8, float32, bicubic)]
+    assert scores[0] > scores[2] + {"fundus": 1.0, "srcnn": 0.0}[model]
+    assert scores[1] - scores[0] < {"fundus": 0.1, "srcnn": 0.3}[model]
+
+
+@pytest.mark.parametrize("condition", [conditions.clean, conditions.noisy, conditions.lowlight])
+def test_faint_marks_survive(condition, retina):
+    reference = np.float32(retina[160:560, 160:560])
+    marks = lesions.scatter_marks(np.ones((400, 400), bool), np.random.default_rng(0))
+    planted = marks.plant(reference)
+
+    def kept(model):
+        plain, marked = (
+            np.float32(retina_tf.upscale(degraded(x, condition, 2), 2, model))[..., 1]
+            for x in (reference, planted)
+        )
+        change = (planted - reference)[..., 1]
+        return [lesions.kept_contrast(change, marked - plain, m) for m in (marks.dots, marks.lines)]
+
+    assert (np.array(kept("fundus")) > np.array(kept("bicubic")) - 0.07).all()
+
+
+@pytest.mark.parametrize("bits", [10, 12, 14])
+def test_dim_data_is_upscaled_like_full_range(bits, crop):
+    dim = np.rint(crop / crop.max() * (2**bits - 1)).astype(np.uint16)
+    gain = 2 ** (16 - bits)
+    output, full = retina_tf.upscale(dim), retina_tf.upscale(dim * gain)
+    assert np.abs(output - full / gain)[full < 65535].max() <= 0.5 + 1 / gain
+    assert abs(output.mean() / dim.mean() - 1) < 0.001
+
+
+def test_sixteen_bits_lose_no_precision():
+    ramp = np.tile(30000 + 3 * np.arange(64, dtype=np.uint16), (20, 1))
+    row = retina_tf.upscale(ramp)[20, 20:-20].astype(int)
+    np.testing.assert_allclose(row, 30000 + 1.5 * (np.arange(20, 108) - 0.5), atol=3)
+
+
+def test_resizing_in_strips_is_seamless(monkeypatch, crop):
+    whole = pixels.resize(crop / 255, (141, 77))
+    monkeypatch.setattr(pixels, "STRIP", 16)
+    np.testing.assert_allclose(pixels.resize(crop / 255, (141, 77)), whole, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("image", "options", "words"),
+    [
+        (np.full((4, 4), 200.0), {}, "0-1"),
+        (np.full((4, 4), np.nan), {}, "0-1"),
+        (np.zeros((4, 4), int), {}, "int64"),
+        (np.zeros((3, 8, 8), np.uint8), {}, "shape"),
+        (np.zeros((0, 8), np.uint8), {}, "shape"),
+        (np.zeros((4, 4), np.uint8), {"scale": 0.5}, "from 1 to 16"),
+        (np.zeros((4, 4), np.uint8), {"model": "fundsu"}, "fundus"),
+    ],
+)
+def test_bad_arguments_are_named(image, options, words):
+    with pytest.raises(InputError, match=words):
+        retina_tf.upscale(image, **options)
+
+
+def test_shipped_networks_never_import_tensorflow():
+    program = """
+import sys, numpy, retina_tf, retina_tf.batch, retina_tf.evaluation.run
+for model in "fundus", "srcnn":
+    for dtype in "uint8", "uint16":
+        retina_tf.upscale(numpy.zeros((8, 8), dtype), model=model)
+print({"tensorflow", "keras"} & set(sys.modules))
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
