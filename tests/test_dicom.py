@@ -154,7 +154,7 @@ def test_a_series_stays_together_for_one_model_and_scale(rgb, upscaled):
 
 @pytest.mark.parametrize("syntax", [uid.RLELossless, uid.JPEG2000Lossless, uid.JPEGLosslessSV1])
 def test_lossless_frames_of_sixteen_bits(syntax, crop, upscaled):
-    frames = np.moveaxis(crop[:40, :40], 2, 0).astype(np.uint16) * 250
+    frames = np.moveaxis(crop[:40, :40], 2, 0).astype(np.uint16, order="C") * 250
     dataset = dicom(ANGIOGRAM, frames)
     if syntax == uid.JPEGLosslessSV1:
         streams = [imagecodecs.jpeg8_encode(f, lossless=True, bitspersample=16) for f in frames]

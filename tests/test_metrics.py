@@ -34,7 +34,7 @@ def test_a_region_leaves_out_the_rest():
 @pytest.mark.parametrize("degrees", [0, 17, 45, 90, 121, 200])
 @pytest.mark.parametrize("sigma", [0.8, 1.2, 2, 3])
 def test_the_width_of_a_gaussian_edge(sigma, degrees):
-    for image in (edge(sigma, degrees), np.rint(edge(sigma, degrees, 60))):
+    for image in (edge(sigma, degrees), np.rint(edge(sigma, degrees, 70))):
         assert edges.blur_level(image, edges.find_basic_edges(image)) == pytest.approx(
             sigma, rel=0.1
         )

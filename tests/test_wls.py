@@ -168,7 +168,7 @@ def test_solving_every_pixel_as_a_gpu_does_gives_the_same():
     tiles = tf.constant(data.astronaut()[None, :side, :side] / 255, "float32")
     places = tf.range(258, dtype="float64") / 2 + 10.25
     dense, sparse = (
-        wls.kernel.magnify_tiles(tiles, places, places, wls.DEFAULT, 2, sparse=flag)
+        wls.kernel.magnify_tiles(tiles, places, places, wls.DEFAULT, 2, on_cpu=flag)
         for flag in (False, True)
     )
     np.testing.assert_allclose(dense, sparse, atol=1e-5)

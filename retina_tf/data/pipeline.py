@@ -19,6 +19,8 @@ class Pairing:
 
     degrade: Step  # reference to input; it downscales
     augment: Step = Chain()  # patch to reference
+    lens: Step = Chain()  # on the way to the input only, ahead of the grain
+    grain: Step = Chain()  # the same in the input and the target
     target: Step = Chain()  # reference to target
     finish: Step = Chain()  # applied alike to input and target
     plant_marks: bool = False
@@ -30,8 +32,9 @@ class Pairing:
         """
         augment_seed, degrade_seed, target_seed, finish_seed, marks_seed = steps.split(seed, 5)
         store = steps.chain(self.finish, steps.Round())
-        reference = self.augment(tf.cast(patch, tf.float32), augment_seed)
-        reference = steps.Round()(reference, seed)
+        scene = self.augment(tf.cast(patch, tf.float32), augment_seed)
+        record = steps.chain(self.grain, steps.Round())
+        reference, seen = (record(x, seed + 1) for x in (scene, self.lens(scene, seed - 1)))
         side = patch.shape[0] - 2 * margin
         inner = np.s_[margin : margin + side, margin : margin + side]
 
@@ -39,12 +42,12 @@ class Pairing:
             return store(self.degrade(image, degrade_seed), finish_seed)
 
         example = {
-            "input": captured(reference),
+            "input": captured(seen),
             "target": self.finish(self.target(reference, target_seed)[inner], finish_seed),
         }
         if self.plant_marks:
             marks = tf.pad(random_marks(side, marks_seed), ((margin,) * 2, (margin,) * 2, (0, 0)))
-            example["planted"] = captured(tf.clip_by_value(reference + marks, 0, 255))
+            example["planted"] = captured(tf.clip_by_value(seen + marks, 0, 255))
             example["marks"] = self.finish(marks[inner], finish_seed)
         return {name: image / 255 for name, image in example.items()}
 

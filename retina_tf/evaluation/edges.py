@@ -13,7 +13,7 @@ from scipy import ndimage
 from retina_tf.evaluation.profiles import Crossings, thinned
 
 SMOOTHING = 1.5
-STRONG = 1.5  # grey levels a pixel, after smoothing
+STRONG = 4  # grey levels a pixel, after smoothing; grain makes a weaker edge measure too narrow
 ISOLATION = 7  # pixels within which no other edge is half as strong
 EDGE_RADIUS, NEIGHBOURHOOD_RADIUS = 2, 6
 STEP = 0.5

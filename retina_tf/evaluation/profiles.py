@@ -6,6 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 MOST_POINTS = 2000
+ALONG = np.arange(-2, 3)  # parallel lines are averaged, since noise makes an edge look sharp
 
 
 @dataclass(frozen=True)
@@ -20,10 +21,10 @@ class Crossings:
         return Crossings(self.points[chosen], self.normals[chosen])
 
     def profiles(self, plane: np.ndarray, distances: np.ndarray) -> np.ndarray:
-        """Values at `distances` along each normal, averaged over three parallel lines."""
+        """Values at `distances` along each normal."""
         tangents = self.normals[:, ::-1] * (1, -1)
         across = self.points[:, None] + distances[..., None] * self.normals[:, None]
-        places = across + np.multiply.outer((-1, 0, 1), tangents)[:, :, None]
+        places = across + np.multiply.outer(ALONG, tangents)[:, :, None]
         values = ndimage.map_coordinates(plane, np.moveaxis(places, -1, 0), order=3, mode="nearest")
         return values.mean(axis=0)
 

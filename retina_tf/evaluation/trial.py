@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from retina_tf import pixels
@@ -15,6 +16,7 @@ from retina_tf.evaluation.scoring import GROUPS, Reference
 from retina_tf.images.photographs import Photograph, field_of_view
 
 SMALLEST = 16
+RIM = 6  # pixels left out of the field of view: its edge is the camera's, not the eye's
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ class Trial:
         if protocol.grey or (image == image[..., :1]).all():
             unit = unit @ pixels.LUMA[:, None]
         levels = to_levels(pixels.from_float(unit, self._dtype))
-        field = field_of_view(image)
+        field = cv2.erode(field_of_view(image).astype(np.uint8), np.ones((2 * RIM + 1,) * 2)) > 0
         region = field if protocol.field_of_view else None
         self.reference = Reference(levels, region, mask, protocol.metrics)
         self._seed = zlib.crc32(name.encode(errors="replace"))

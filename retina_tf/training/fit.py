@@ -12,14 +12,16 @@ BURST = 20  # steps run in one call; Soap is refreshed between calls
 Constraints = list[tuple[keras.Variable, Callable]]
 
 
-def make_optimizer(name: str, learning_rate: float, steps: int) -> keras.Optimizer:
+def make_optimizer(
+    name: str, learning_rate: float, steps: int, bias_rate: float = 1.0
+) -> keras.Optimizer:
     warmup = min(200, steps // 10)
     schedule = keras.optimizers.schedules.CosineDecay(
         0.0, steps - warmup, warmup_target=learning_rate, warmup_steps=warmup
     )
     if name == "sgd":
         return keras.optimizers.SGD(schedule, momentum=0.9, global_clipnorm=1.0)
-    return Soap(schedule) if name == "soap" else keras.optimizers.Adam(schedule)
+    return Soap(schedule, bias_rate) if name == "soap" else keras.optimizers.Adam(schedule)
 
 
 def fit(

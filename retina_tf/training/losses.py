@@ -40,7 +40,7 @@ def contrast_loss(kept: tf.Tensor, kept_by_bicubic: tf.Tensor) -> tf.Tensor:
 
     Error alone rewards erasing faint lesions along with the noise.
     """
-    lost = tf.minimum(kept_by_bicubic + 0.02, 1) - kept
+    lost = tf.minimum(kept_by_bicubic + 0.01, 1) - kept
     # A patch's marks are held to bicubic on average; a single one has some slack.
-    faults = tf.reduce_mean(lost, axis=(1, 2)), lost - 0.1, kept - 1.08
+    faults = tf.reduce_mean(lost, axis=(1, 2)), lost - 0.15, kept - 1.08
     return tf.add_n([tf.reduce_mean(tf.square(tf.nn.relu(fault))) for fault in faults])

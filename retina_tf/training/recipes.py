@@ -35,7 +35,7 @@ class Stage:
     freeze: int = 0  # leading layers that stay as they are
 
 
-MIXED = Stage(natural=0.08, vessels=0.3)
+MIXED = Stage(natural=0.05, vessels=0.3)
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,7 @@ class Recipe:
     batch_size: int
     tile: int  # side of a target, in input pixels
     learning_rate: float
+    bias_rate: float = 1.0  # times the learning rate, under SOAP
     contrast_weight: float = 0.0
     zca: Zca | None = None  # fitted to each stage's patches, and applied to the target
     sides: tuple[int, ...] = (1150, 1000, 640)  # see sample_patches
@@ -62,19 +63,24 @@ GRAIN = Noise((0.3, 1.8), shared=(0, 1), texture=sometimes(0.6, Blur((0.3, 0.8))
 
 
 def fundus(scale: int, noise: Range | None = None) -> Recipe:
+    soft = chain(Blur((0.15 * scale, 0.5 * scale)), Downscale(scale, area))
     optics = one_of(
-        (0.45, Downscale(scale, antialiased_cubic)),
-        (0.20, Downscale(scale, plain_cubic)),
-        (0.19, Downscale(scale, area)),
-        (0.16, chain(Blur((0.15 * scale, 0.5 * scale)), Downscale(scale, area))),
+        (0.50, Downscale(scale, antialiased_cubic)),
+        (0.22, Downscale(scale, plain_cubic)),
+        (0.20, Downscale(scale, area)),
+        (0.08, soft),
     )
     sensor = one_of(
         (0.25, Noise(noise or (1, 7))),
         (0.25, Noise(noise or (1, 7), shot=True)),
         (0.04, Noise(noise or (1, 5), shot=True, shared=(0, 0.5), texture=Blur((0.4, 0.7)))),
     )
-    compressed = chain(sometimes(0.7, Noise((0.5, 3))), Jpeg((65, 94)))
-    camera = one_of((0.42, chain()), (0.30, sensor), (0.28, compressed))
+    capture = one_of(
+        (0.40, optics),
+        (0.22, chain(optics, sensor)),
+        (0.10, chain(soft, sensor)),  # in low light the pupil is wide and the exposure long
+        (0.28, chain(optics, sometimes(0.7, Noise((0.5, 3))), Jpeg((65, 94)))),
+    )
     return Recipe(
         network="fundus",
         pairing=Pairing(
@@ -84,17 +90,18 @@ def fundus(scale: int, noise: Range | None = None) -> Recipe:
                 sometimes(0.7, GRAIN),
                 sometimes(0.2, Jpeg((75, 97))),  # so can its own compression be
             ),
-            degrade=chain(optics, camera),
+            degrade=capture,
             finish=sometimes(0.1, Grey()),
             plant_marks=True,
         ),
         stages=(MIXED,),
         loss=losses.log_mse,
-        contrast_weight=20,
+        contrast_weight=16,
         steps=20_000,
         batch_size=9,
         tile=40,
-        learning_rate=5e-3,
+        learning_rate=2e-3,
+        bias_rate=0.1,  # at full rate, half of the ReLUs die
     )
 
 
@@ -109,6 +116,7 @@ class SrcnnVariant:
     zca: Zca | None = Zca()
     on_target: bool = False  # the paper's wording: blur and noise do not reach the input
     augment: Step = Chain()
+    grain: Step = Chain()
     steps: int = 3_000
 
 
@@ -125,35 +133,30 @@ SRCNN_VARIANTS = {
     # What ships. A network that has seen only noise of 6 levels smears a clean photograph, and one
     # that has seen only bold natural edges cannot tell a retina's grain from noise.
     "srcnn-any-noise": SrcnnVariant(
-        blur=(0, 0.5),
         noise=(4.5, 8),
         noisy_share=0.06,
-        zca=Zca(epsilon=15),
-        augment=chain(
-            one_of(
-                (0.8, chain(Blur((0.3, 1.5)), Exposure((0.15, 0.7), tint=0))),
-                (0.2, chain(Blur((0.6, 1.5)), Exposure((0.8, 1.3), tint=0))),
-            ),
-            sometimes(0.8, replace(GRAIN, sigma=(0.4, 2.6))),
+        zca=Zca(epsilon=30),
+        augment=one_of(
+            (0.8, chain(Blur((0.3, 1.5)), Exposure((0.15, 0.7), tint=0))),
+            (0.2, chain(Blur((0.4, 1.5)), Exposure((0.8, 1.3), tint=0))),
         ),
-        steps=8_000,
+        grain=sometimes(0.8, Noise((0.3, 2), shared=(1, 1), texture=GRAIN.texture)),
+        steps=12_000,
     ),
 }
 
 
 def srcnn(variant: SrcnnVariant, scale: int, noise: Range | None = None) -> Recipe:
-    spoil = chain(
-        Blur(variant.blur),
-        sometimes(variant.noisy_share, Noise(noise or variant.noise, shared=(1, 1))),
-    )
-    reduce = Downscale(scale, plain_cubic)
+    blur, reduce = Blur(variant.blur), Downscale(scale, plain_cubic)
+    noisy = sometimes(variant.noisy_share, Noise(noise or variant.noise, shared=(1, 1)))
+    pairing = Pairing(reduce, augment=chain(variant.augment, Grey()), grain=variant.grain)
+    if variant.on_target:
+        pairing = replace(pairing, target=chain(blur, noisy))
+    else:
+        pairing = replace(pairing, lens=blur, degrade=chain(noisy, reduce))
     return Recipe(
         network="srcnn",
-        pairing=Pairing(
-            augment=chain(variant.augment, Grey()),
-            degrade=reduce if variant.on_target else chain(spoil, reduce),
-            target=spoil if variant.on_target else Chain(),
-        ),
+        pairing=pairing,
         stages=variant.stages,
         loss=losses.mse,
         zca=variant.zca,

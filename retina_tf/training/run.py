@@ -108,7 +108,9 @@ class _Run:
                 layer.dtype_policy = "mixed_bfloat16"  # the first layer subtracts close values
         variables = self.model.trainable_variables
         rate = self.recipe.learning_rate * stage.rate
-        optimizer = make_optimizer(self.settings.optimizer, rate, last - first)
+        optimizer = make_optimizer(
+            self.settings.optimizer, rate, last - first, self.recipe.bias_rate
+        )
         optimizer.build(variables)
         if done:
             self.record.restore_optimizer(optimizer)

@@ -10,15 +10,16 @@ import keras
 import numpy as np
 from keras import ops
 
+BETA_1, BETA_2 = 0.95, 0.99
 LARGEST_AXIS = 300  # a kernel's taps and input channels share one basis up to this size
 
 
 class Soap(keras.optimizers.Optimizer):
     """Call `refresh` every few steps."""
 
-    def __init__(self, learning_rate: object, beta_1: float = 0.95, beta_2: float = 0.99) -> None:
+    def __init__(self, learning_rate: object, bias_rate: float = 1.0) -> None:
         super().__init__(learning_rate=learning_rate, name="soap")
-        self.beta_1, self.beta_2 = beta_1, beta_2
+        self.bias_rate = bias_rate
 
     def build(self, variables: list[keras.Variable]) -> None:
         super().build(variables)
@@ -44,13 +45,13 @@ class Soap(keras.optimizers.Optimizer):
         for axis, covariance in enumerate(self.covariances[index]):
             rows = ops.reshape(ops.moveaxis(ops.reshape(gradient, axes), axis, 0), (axes[axis], -1))
             seen = ops.matmul(rows, ops.transpose(rows))
-            self.assign_add(covariance, (seen - covariance) * (1 - self.beta_2))
-        self.assign_add(momentum, (gradient - momentum) * (1 - self.beta_1))
-        self.assign_add(energy, (ops.square(rotate(gradient, 0)) - energy) * (1 - self.beta_2))
+            self.assign_add(covariance, (seen - covariance) * (1 - BETA_2))
+        self.assign_add(momentum, (gradient - momentum) * (1 - BETA_1))
+        self.assign_add(energy, (ops.square(rotate(gradient, 0)) - energy) * (1 - BETA_2))
         step = ops.cast(self.iterations + 1, "float32")
-        rate = learning_rate * ops.sqrt(1 - self.beta_2**step) / (1 - self.beta_1**step)
+        rate = learning_rate * ops.sqrt(1 - BETA_2**step) / (1 - BETA_1**step)
         # A layer with many inputs takes smaller steps, or its ReLUs die.
-        rate *= min(1, LARGEST_AXIS / math.prod(variable.shape[:-1]))
+        rate *= min(1, LARGEST_AXIS / math.prod(variable.shape[:-1])) if axes else self.bias_rate
         # The clip covers the steps after a refresh, when the energies are of the former basis.
         direction = ops.clip(rotate(momentum, 0) / (ops.sqrt(energy) + 1e-8), -3, 3)
         self.assign_sub(variable, rate * rotate(direction, 1))

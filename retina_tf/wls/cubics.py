@@ -2,8 +2,11 @@
 
 On the doubled lattice, two lines of known pixels cross at each new one: the diagonals at an
 interior pixel, then a row and a column at an aligned one. Each line gives a cubic estimate, and
-weighted least squares blends the two.
+weighted least squares blends the two. Where the training windows show an edge to be smooth, no
+direction is better than another and a longer kernel is, so the blend gives way to Lanczos.
 """
+
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from keras import ops
@@ -15,12 +18,22 @@ from retina_tf.wls.solve import (
     estimate,
     is_edge,
     solve_where,
+    take,
     window_offsets,
     window_weights,
 )
 
-Line = list[Tensor]  # four values, at -3, -1, 1 and 3 steps
-STEPS = (-3, -1, 1, 3)
+# Taps for the point midway between samples.
+LINEAR = (0.5, 0.5)
+CUBIC = (-1 / 16, 9 / 16, 9 / 16, -1 / 16)
+LANCZOS = (0.0245, -0.1359, 0.6114, 0.6114, -0.1359, 0.0245)
+# An edge is smooth, or sharp, when cubics make this share of linear interpolation's squared error.
+SMOOTH, SHARP = 0.7, 1.1
+
+# Planes are flat, so a neighbour is an offset. A reader gives a plane's values at an offset from
+# every pixel, or from the chosen ones.
+Reader = Callable[[Tensor, int], Tensor]
+Line = tuple[Tensor, int, int]  # a plane, the offset just before the new pixel, and the step
 
 
 def reach(s: Settings) -> int:
@@ -28,69 +41,96 @@ def reach(s: Settings) -> int:
     return s.window // 2 + 3 + 2 + 2
 
 
-def correction(luma: Tensor, ys: Tensor, xs: Tensor, s: Settings, *, sparse: bool) -> Tensor:
+def correction(luma: Tensor, ys: Tensor, xs: Tensor, s: Settings, *, on_cpu: bool) -> Tensor:
     """What to add to bicubic at `ys` and `xs`: solved on the doubled lattice, then resampled."""
+    side, samples = luma.shape[1], ops.reshape(luma, (-1,))
     inner = s.window // 2 + 3  # nothing nearer the tile's edge than this has its context
     outer = inner + 2
 
-    def line(image: Tensor, margin: int, start: tuple[int, int], way: tuple[int, int]) -> Line:
-        places = ((start[0] + k * way[0], start[1] + k * way[1]) for k in (-1, 0, 1, 2))
-        return [_shifted(image, margin, dy, dx) for dy, dx in places]
+    def change(phase: tuple[int, int], margin: int, *lines: Line) -> Tensor:
+        return _change(samples, side, phase, margin, lines, s, on_cpu)
 
-    down, across = (1, 0), (0, 1)
-    diagonals = [line(luma, inner, (0, 0), (1, 1)), line(luma, inner, (0, 1), (1, -1))]
-    plain = _cubic([_cubic(line(luma, inner, (0, dx), down)) for dx in (-1, 0, 1, 2)])
-    interior = _solve(luma, (1, 1), diagonals, plain, inner, s, sparse)
-    changes = {(1, 1): _shifted(interior - plain, 2, 0, 0)}
-    column, row = (line(luma, outer, (0, 0), way) for way in (down, across))
-    for phase, lines, plain in (
-        (down, [column, line(interior, 2, (0, -1), across)], _cubic(column)),
-        (across, [line(interior, 2, (-1, 0), down), row], _cubic(row)),
-    ):
-        changes[phase] = _solve(luma, phase, lines, plain, outer, s, sparse) - plain
-    changes[0, 0] = ops.zeros_like(plain)
-    rows = [ops.stack([changes[dy, 0], changes[dy, 1]], axis=3) for dy in (0, 1)]
-    side = 2 * plain.shape[1]
-    doubled = ops.reshape(ops.stack(rows, axis=2), (-1, side, side))
-    return bicubic(doubled, 2 * (ys - outer), 2 * (xs - outer))
+    in_interior = change((1, 1), inner, (samples, 0, side + 1), (samples, 1, side - 1))
+    interior = _separable(_everywhere, samples, side, (1, 1), CUBIC) + in_interior
+    in_columns = change((1, 0), outer, (samples, 0, side), (interior, -1, 1))
+    in_rows = change((0, 1), outer, (interior, -side, side), (samples, 0, 1))
+    even, odd = (
+        ops.reshape(ops.stack(pair, axis=1), (-1, side, 2 * side))
+        for pair in ((ops.zeros_like(in_rows), in_rows), (in_columns, in_interior))
+    )
+    doubled = ops.reshape(ops.stack([even, odd], axis=2), (-1, 2 * side, 2 * side, 1))
+    kept = doubled[:, 2 * outer : -2 * outer, 2 * outer : -2 * outer]
+    return bicubic(kept, 2 * (ys - outer), 2 * (xs - outer), on_cpu=on_cpu)[..., 0]
 
 
-def _solve(
-    luma: Tensor,
+def _change(
+    samples: Tensor,
+    side: int,
     phase: tuple[int, int],
-    lines: list[Line],
-    plain: Tensor,
     margin: int,
+    lines: Sequence[Line],
     s: Settings,
-    sparse: bool,
+    on_cpu: bool,
 ) -> Tensor:
-    """One of the three new pixels of each input pixel that is `margin` inside the tile."""
-    side, inside = luma.shape[1], plain.shape[1]
-    ways = ((1, 1), (1, -1)) if phase == (1, 1) else ((1, 0), (0, 1))
+    """From bicubic, for one of the three new pixels of each input pixel that is `margin` inside."""
     dy, dx = np.meshgrid(*(window_offsets(s.window, bool(p)) for p in phase), indexing="ij")
-    offsets = np.int32(dy * side + dx).reshape(-1, 1)
-    distances = np.float32((dy - phase[0] / 2) ** 2 + (dx - phase[1] / 2) ** 2).reshape(-1, 1)
-    nearest = [value for line in lines for value in line[1:3]]
-    known = ops.reshape(ops.stack([*map(_cubic, lines), *nearest]), (6, -1))
-    samples = ops.reshape(luma, (-1,))
+    offsets = (dy * side + dx).astype(np.int32).reshape(-1, 1)
+    distances = ((dy - phase[0] / 2) ** 2 + (dx - phase[1] / 2) ** 2).astype("f").reshape(-1, 1)
+    # The distance ratio is 2: a step between new pixels is a whole input pixel in training.
+    training = [(samples, -step, 2 * step) for _, _, step in lines]
+    cubic_misses = [_midway(_everywhere, line, CUBIC) - samples for line in training]
+    linear_errors = sum((_midway(_everywhere, line, LINEAR) - samples) ** 2 for line in training)
 
     def solve(index: Tensor) -> Tensor:
-        image, y, x = index // inside**2, index // inside % inside, index % inside
-        centres = (image * side + y + margin) * side + x + margin + offsets
-        # The distance ratio is 2: a step between new pixels is a whole input pixel in training.
-        seen = [[ops.take(samples, centres + k * (a * side + b)) for k in STEPS] for a, b in ways]
-        first, second, *near = ops.unstack(ops.take(known, index, axis=1))
-        weights = window_weights(near, [v for line in seen for v in line[1:3]], distances, s)
-        misses = [_cubic(line) - ops.take(samples, centres) for line in seen]
-        return estimate([first, second], misses, weights, s.regularisation)
+        def here(plane: Tensor, offset: int) -> Tensor:
+            return take(plane, index + offset)
 
-    return solve_where(is_edge(nearest, s.threshold), solve, plain, sparse=sparse)
+        def in_windows(plane: Tensor, offset: int = 0) -> Tensor:
+            return take(plane, index + offset + offsets)
+
+        weights = window_weights(
+            _nearest(here, lines), _nearest(in_windows, training), distances, s
+        )
+        misses = [in_windows(plane) for plane in cubic_misses]
+        cubics = [_midway(here, line, CUBIC) for line in lines]
+        directed = estimate(cubics, misses, weights, s.regularisation)
+        cubic, linear = (
+            ops.sum(weights * errors, axis=0) / ops.sum(weights, axis=0)
+            for errors in (misses[0] ** 2 + misses[1] ** 2, in_windows(linear_errors))
+        )
+        sharpness = ops.clip((cubic / (linear + 1e-3) - SMOOTH) / (SHARP - SMOOTH), 0, 1)
+        plain, long = (_separable(here, samples, side, phase, taps) for taps in (CUBIC, LANCZOS))
+        return long + sharpness * (directed - long) - plain
+
+    inside = np.pad(np.ones((side - 2 * margin,) * 2, bool), margin).ravel()
+    edges = ops.reshape(is_edge(_nearest(_everywhere, lines), s.threshold), (-1, side**2)) & inside
+    edges = ops.reshape(edges, (-1,))
+    return solve_where(edges, solve, ops.zeros_like(samples), sparse=on_cpu)
 
 
-def _cubic(line: Line) -> Tensor:
-    return (9 * (line[1] + line[2]) - line[0] - line[3]) / 16
+def _everywhere(plane: Tensor, offset: int) -> Tensor:
+    return (
+        ops.pad(plane[offset:], [(0, offset)])
+        if offset >= 0
+        else ops.pad(plane[:offset], [(-offset, 0)])
+    )
 
 
-def _shifted(image: Tensor, margin: int, dy: int, dx: int) -> Tensor:
-    end = image.shape[1] - margin
-    return image[:, margin + dy : end + dy, margin + dx : end + dx]
+def _nearest(read: Reader, lines: Sequence[Line]) -> list[Tensor]:
+    return [read(plane, start + k * step) for plane, start, step in lines for k in (0, 1)]
+
+
+def _midway(read: Reader, line: Line, taps: Sequence[float]) -> Tensor:
+    plane, start, step = line
+    return sum(
+        tap * read(plane, start + k * step) for k, tap in enumerate(taps, 1 - len(taps) // 2)
+    )
+
+
+def _separable(
+    read: Reader, samples: Tensor, side: int, phase: tuple[int, int], taps: Sequence[float]
+) -> Tensor:
+    def down(plane: Tensor, offset: int) -> Tensor:
+        return _midway(read, (plane, offset, side), taps) if phase[0] else read(plane, offset)
+
+    return _midway(down, (samples, 0, 1), taps) if phase[1] else down(samples, 0)

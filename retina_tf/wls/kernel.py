@@ -24,7 +24,7 @@ def input_side(s: Settings, factor: float) -> int:
 
 
 def magnify_tiles(
-    tiles: Tensor, ys: Tensor, xs: Tensor, s: Settings, factor: float, *, sparse: bool
+    tiles: Tensor, ys: Tensor, xs: Tensor, s: Settings, factor: float, *, on_cpu: bool
 ) -> Tensor:
     """Float32 NHWC in 0-1, sampled at `ys` and `xs` less the first and last of each.
 
@@ -36,8 +36,11 @@ def magnify_tiles(
     luma = sum(tiles[..., c] * float(255 * weight) for c, weight in enumerate(weights))
     luma = ops.stop_gradient(luma)  # gradients are bicubic's
     if s.neighbours == "cubics":
-        change = cubics.correction(luma, ys[1:-1], xs[1:-1], s, sparse=sparse)
+        change = cubics.correction(luma, ys[1:-1], xs[1:-1], s, on_cpu=on_cpu)
     else:
         change = paper.correction(luma, ys, xs, s, factor)[:, 1:-1, 1:-1]
     shares = np.float32(np.arange(channels) < len(weights)) / 255
-    return bicubic(tiles, ys[1:-1], xs[1:-1]) + ops.stop_gradient(change)[..., None] * shares
+    return (
+        bicubic(tiles, ys[1:-1], xs[1:-1], on_cpu=on_cpu)
+        + ops.stop_gradient(change)[..., None] * shares
+    )

@@ -12,6 +12,7 @@ from retina_tf.wls.solve import (
     estimate,
     is_edge,
     solve_where,
+    take,
     window_offsets,
     window_weights,
 )
@@ -28,7 +29,7 @@ def reach(s: Settings, factor: float) -> int:
 def correction(luma: Tensor, ys: Tensor, xs: Tensor, s: Settings, factor: float) -> Tensor:
     """What to add to bicubic at `ys` and `xs`. The outermost row and column lack their context."""
     luma = ops.cast(luma, ys.dtype)  # float64 where there is one: λ is tiny beside an edge's G
-    plain = bicubic(luma, ys, xs)
+    plain = bicubic(luma[..., None], ys, xs)[..., 0]
     rows_between, columns_between = (places != ops.floor(places) for places in (ys, xs))
     output = plain
     for between in ((True, True), (True, False), (False, True)):  # interior, then aligned
@@ -67,10 +68,10 @@ def _solve(
             a, b = map(int, between)
             places = [(0, 0), (a, b)]
             beside = [
-                (_take(recovered, index + k * (b * out_side + a)), k * b / factor, k * a / factor)
+                (take(recovered, index + k * (b * out_side + a)), k * b / factor, k * a / factor)
                 for k in (-1, 1)
             ]
-        own = [(_take(samples, origin + a * side + b), a - fy, b - fx) for a, b in places]
+        own = [(take(samples, origin + a * side + b), a - fy, b - fx) for a, b in places]
         return origin, fy, fx, own + beside
 
     def solve(index: Tensor) -> Tensor:
@@ -83,7 +84,7 @@ def _solve(
         ]
         distances = (ops.cast(dy, fy.dtype) - fy) ** 2 + (ops.cast(dx, fx.dtype) - fx) ** 2
         weights = window_weights(values, seen, distances, s)
-        misses = [value - _take(samples, centres) for value in seen]
+        misses = [value - take(samples, centres) for value in seen]
         return estimate(values, misses, weights, s.regularisation)
 
     everywhere = ops.reshape(ops.arange(ops.shape(recovered)[0], dtype="int32"), ops.shape(output))
@@ -99,15 +100,10 @@ def _bilinear(samples: Tensor, centres: Tensor, side: int, dy: Tensor, dx: Tenso
         centres + _floor(dy) * side + _floor(dx),
     )
     return sum(
-        _take(samples, origin + a * side + b) * (ty if a else 1 - ty) * (tx if b else 1 - tx)
+        take(samples, origin + a * side + b) * (ty if a else 1 - ty) * (tx if b else 1 - tx)
         for a, b in CORNERS
     )
 
 
 def _floor(x: Tensor) -> Tensor:
     return ops.cast(ops.floor(x), "int32")
-
-
-def _take(values: Tensor, index: Tensor) -> Tensor:
-    """Only pixels that are discarded reach beyond the tile."""
-    return ops.take(values, ops.clip(index, 0, ops.shape(values)[0] - 1))

@@ -5,11 +5,15 @@ from keras import ops
 from retina_tf.wls.solve import Tensor
 
 
-def bicubic(images: Tensor, ys: Tensor, xs: Tensor) -> Tensor:
-    """Sample NHW or NHWC images on the grid of `ys` and `xs`."""
-    # Taking whole rows is far quicker than taking columns.
-    across = _rows(ops.swapaxes(images, 1, 2), xs)
-    return _rows(ops.swapaxes(across, 1, 2), ys)
+def bicubic(images: Tensor, ys: Tensor, xs: Tensor, *, on_cpu: bool = False) -> Tensor:
+    """Sample NHWC images on the grid of `ys` and `xs`."""
+    if on_cpu:  # which takes columns slowly; a GPU would round this product to 10 bits
+        matrix = _rows(ops.eye(images.shape[2], dtype=images.dtype)[None], xs)[0]
+        across = ops.einsum("nhwc,xw->nhxc", images, matrix)
+    else:
+        across = ops.swapaxes(_rows(ops.swapaxes(images, 1, 2), xs), 1, 2)
+    rows = ops.reshape(across, (-1, across.shape[1], across.shape[2] * across.shape[3]))
+    return ops.reshape(_rows(rows, ys), (-1, ys.shape[0], *across.shape[2:]))
 
 
 def _rows(images: Tensor, places: Tensor) -> Tensor:

@@ -15,7 +15,7 @@ class Settings:
     radius: float = 3.0  # of Gaussian weights, in input pixels
     window: int = 6  # training windows are centred on this many samples a side
     regularisation: float = 5.0  # λ
-    threshold: float = 16.0  # pixels whose four nearest vary no more than this are left to bicubic
+    threshold: float = 8.0  # pixels whose four nearest vary no more than this are left to bicubic
     ratio: float | None = None  # l, for 4 and 16 neighbours; by default the step's factor
     largest_step: float = 3.0  # a larger factor starts with steps of 2
 
@@ -33,5 +33,5 @@ class Settings:
 
 
 DEFAULT = Settings()
-PAPER = Settings(neighbours=4, lattice="samples", h=180, window=8, regularisation=0.01, threshold=8)
+PAPER = Settings(neighbours=4, lattice="samples", h=180, window=8, regularisation=0.01)
 NEDI = replace(PAPER, weights="uniform", ratio=2, largest_step=2)  # Li and Orchard 2001

@@ -81,7 +81,12 @@ def solve_where(
 
     empty = ops.zeros((size + CHUNK,), otherwise.dtype)
     _, values = ops.while_loop(lambda start, _: start < counts[-1], solve_chunk, (0, empty))
-    return ops.where(wanted, ops.reshape(ops.take(values, ranks), shape), otherwise)
+    return ops.where(wanted, ops.reshape(take(values, ranks), shape), otherwise)
+
+
+def take(values: Tensor, index: Tensor) -> Tensor:
+    """From a flat tile. Only pixels that are discarded reach beyond it."""
+    return ops.take(values, ops.clip(index, 0, ops.shape(values)[0] - 1))
 
 
 def window_offsets(window: int, is_between: bool) -> range:

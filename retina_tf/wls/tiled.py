@@ -106,7 +106,7 @@ def _step(
 
 @functools.cache
 def _compiled(factor: float, s: Settings, dtype: tf.DType) -> Callable:
-    sparse = not tf.config.list_logical_devices("GPU")  # a GPU is quicker at solving every pixel
+    on_cpu = not tf.config.list_logical_devices("GPU")  # a GPU is quicker at solving every pixel
 
     @tf.function(jit_compile=True, autograph=False)
     def run(
@@ -114,7 +114,7 @@ def _compiled(factor: float, s: Settings, dtype: tf.DType) -> Callable:
     ) -> tf.Tensor:
         tiles = tf.gather(tf.gather(region, rows, axis=1), columns, axis=2)  # repeats the edge
         tiles = tf.cast(tiles, tf.float32) / pixels.white(region.dtype.as_numpy_dtype)
-        output = kernel.magnify_tiles(tiles, ys, xs, s, factor, sparse=sparse)
+        output = kernel.magnify_tiles(tiles, ys, xs, s, factor, on_cpu=on_cpu)
         if dtype.is_integer:
             output = tf.round(tf.clip_by_value(output, 0, 1) * dtype.max)
         return tf.cast(output, dtype)
