@@ -14,7 +14,8 @@ from retina_tf.errors import InputError
 from retina_tf.runtime import Upscaler
 
 LARGEST_SCALE = 16
-Enlarge = Callable[[np.ndarray], np.ndarray]  # grey or RGB, HxWxC; near the wanted size, or at it
+CONTEXT = 16  # input rows; no network's halo is wider
+Enlarge = Callable[[np.ndarray, tuple[int, int]], np.ndarray]  # grey or RGB HxWxC, and its new size
 
 
 def upscale(
@@ -39,12 +40,11 @@ class Method:
     def __call__(self, image: np.ndarray) -> np.ndarray:
         image = _checked(np.asarray(image))
         planes, size = np.atleast_3d(image), pixels.scaled_size(image.shape, self.scale)
-        colours = 3 if planes.shape[2] >= 3 else 1
-        output = pixels.resize(self.enlarge(planes[..., :colours]), size)
-        if planes.shape[2] > colours:
-            output = np.dstack([output, pixels.resize(planes[..., colours:], size)])
-        output = output.reshape(size + image.shape[2:])
-        return output.copy() if np.may_share_memory(output, image) else output
+        colour, alpha = np.split(planes, [3 if planes.shape[2] >= 3 else 1], axis=2)
+        output = self.enlarge(colour, size)
+        if alpha.size:
+            output = np.dstack([output, pixels.resize(alpha, size)])
+        return output.reshape(size + image.shape[2:])
 
 
 def get_method(
@@ -66,14 +66,13 @@ def get_method(
 def _named(name: str, scale: float, threads: int | None) -> Method:
     if name in models.INTERPOLATORS:
         checksum = hashlib.sha256(f"{name} {__version__}".encode()).hexdigest()
-        return Method(name, scale, checksum, _wls(scale) if name == "wls" else lambda image: image)
+        return Method(name, scale, checksum, _wls(scale) if name == "wls" else pixels.resize)
     trained = next((s for s in models.TRAINED_SCALES if s >= scale), models.TRAINED_SCALES[-1])
     int8, float32 = (models.shipped_file(name, trained, f"{p}.tflite") for p in ("int8", "float32"))
     upscaler = functools.cache(lambda path: Upscaler(path, threads=threads))
 
-    def enlarge(image: np.ndarray) -> np.ndarray:
-        path = int8 if image.dtype == np.uint8 else float32
-        return upscaler(path)(image, gain=pixels.dim_gain(image))
+    def enlarge(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+        return _by_network(upscaler(int8 if image.dtype == np.uint8 else float32), image, size)
 
     return Method(name, scale, _checksum(int8, float32), enlarge)
 
@@ -89,15 +88,28 @@ def _from_file(path: Path, checksum: str, scale: float | None, threads: int | No
         upscaler = KerasUpscaler(path)
     if scale and scale > upscaler.scale:
         raise InputError(f"{path}: a ×{upscaler.scale} model cannot enlarge by {scale:g}")
-
-    def enlarge(image: np.ndarray) -> np.ndarray:
-        return upscaler(image, gain=pixels.dim_gain(image))
-
+    enlarge = functools.partial(_by_network, upscaler)
     return Method(path.name, scale or upscaler.scale, checksum, enlarge)
 
 
+def _by_network(upscaler: Any, image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """At the network's own scale, then resized to `size` in strips if that is another."""
+    scale, gain = upscaler.scale, pixels.dim_gain(image)
+    if size == pixels.scaled_size(image.shape, scale):
+        return upscaler(image, gain=gain)
+
+    def rows(first: int, last: int) -> np.ndarray:
+        top = max(first // scale - CONTEXT, 0)
+        enlarged = upscaler(image[top : last // scale + CONTEXT], gain=gain)
+        return enlarged[first - top * scale : last - top * scale]
+
+    output = np.empty((*size, image.shape[2]), image.dtype)
+    pixels.resize_into(output, rows, len(image) * scale)
+    return output
+
+
 def _wls(scale: float) -> Enlarge:
-    def enlarge(image: np.ndarray) -> np.ndarray:
+    def enlarge(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
         from retina_tf.wls.tiled import magnify_image
 
         return magnify_image(image, scale)

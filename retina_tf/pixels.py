@@ -1,6 +1,7 @@
 """Luma, gain and bicubic resizing, shared by every method."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from PIL import Image
@@ -10,7 +11,7 @@ from retina_tf.runtime.samples import from_float, to_float, white
 __all__ = ["from_float", "to_float", "white"]
 
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # BT.601, which is also YIQ's Y
-STRIP = 1024  # output rows resized at a time, to bound memory
+STRIP = 512  # output rows resized at a time, to bound memory
 
 
 def to_rgb(image: np.ndarray) -> np.ndarray:
@@ -46,18 +47,23 @@ def cubic(distance: np.ndarray, a: float = -0.5) -> np.ndarray:
 
 def resize(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     """Resize to (height, width) with Pillow's antialiased cubic, rounding once."""
-    if size == image.shape[:2]:
-        return image
-    planes, ratio = np.atleast_3d(image), len(image) / size[0]
+    planes = np.atleast_3d(image)
     resized = np.empty((*size, planes.shape[2]), image.dtype)
-    reach = math.ceil(2 * max(ratio, 1)) + 1
-    for top in range(0, size[0], STRIP):
-        strip = resized[top : top + STRIP]
-        start, end = top * ratio, min((top + len(strip)) * ratio, len(image))
-        first = max(int(start) - reach, 0)
-        box = (0, start - first, image.shape[1], end - first)
-        for channel in range(planes.shape[2]):
-            plane = Image.fromarray(to_float(planes[first : int(end) + reach, :, channel]))
-            plane = plane.resize((size[1], len(strip)), Image.Resampling.BICUBIC, box)
-            strip[..., channel] = from_float(np.asarray(plane), image.dtype)
+    resize_into(resized, lambda first, last: planes[first:last], len(image))
     return resized.reshape(size + image.shape[2:])
+
+
+def resize_into(output: np.ndarray, rows: Callable[[int, int], np.ndarray], height: int) -> None:
+    """Fill HxWxC `output` from an image of `height` rows, which `rows` gives a slice at a time."""
+    ratio = height / len(output)
+    reach = math.ceil(2 * max(ratio, 1)) + 1
+    for top in range(0, len(output), STRIP):
+        strip = output[top : top + STRIP]
+        start, end = top * ratio, min((top + len(strip)) * ratio, height)
+        first = max(int(start) - reach, 0)
+        source = rows(first, min(int(end) + reach, height))
+        box = (0, start - first, source.shape[1], end - first)
+        for channel in range(output.shape[2]):
+            plane = Image.fromarray(to_float(source[..., channel]))
+            plane = plane.resize(strip.shape[1::-1], Image.Resampling.BICUBIC, box)
+            strip[..., channel] = from_float(np.asarray(plane), output.dtype)

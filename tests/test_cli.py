@@ -1,6 +1,9 @@
+import re
 import subprocess
 import sys
+from pathlib import Path
 
+import pytest
 from PIL import Image
 
 from retina_tf_cli.main import COMMANDS, main
@@ -30,3 +33,12 @@ main(["--help"], standalone_mode=False)
 assert not {"numpy", "rich"} & set(sys.modules)
 """
     assert "upscale" in subprocess.check_output([sys.executable, "-c", program], text=True)
+
+
+@pytest.mark.parametrize("page", ["python.md", "wls.md"])
+def test_the_docs_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text = (Path(__file__).parents[1] / "docs" / page).read_text("utf-8")
+    examples = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
+    assert examples
+    exec("\n".join(examples), {})

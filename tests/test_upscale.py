@@ -106,7 +106,9 @@ def test_sixteen_bits_lose_no_precision():
 
 def test_resizing_in_strips_is_seamless(monkeypatch, crop):
     whole = pixels.resize(crop / 255, (141, 77))
+    by_network = retina_tf.upscale(crop / 255, 2.3)
     monkeypatch.setattr(pixels, "STRIP", 16)
+    np.testing.assert_allclose(retina_tf.upscale(crop / 255, 2.3), by_network, atol=1e-5)
     np.testing.assert_allclose(pixels.resize(crop / 255, (141, 77)), whole, atol=1e-5)
 
 

@@ -100,18 +100,6 @@ class Blur:
 
 
 @dataclass(frozen=True)
-class Sharpen:
-    """A camera's unsharp mask."""
-
-    amount: Range
-    sigma: float = 1.0
-
-    def __call__(self, image: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
-        detail = image - Blur((self.sigma, self.sigma))(image, seed)
-        return image + draw(self.amount, seed) * detail
-
-
-@dataclass(frozen=True)
 class Downscale:
     """Reduce by a whole factor, with centres aligned.
 

@@ -2,10 +2,12 @@
 
 from pathlib import Path
 
+import imagecodecs
 import numpy as np
 import pydicom
 from pydicom import Dataset, uid
-from pydicom.pixels import apply_color_lut, pixel_array
+from pydicom.encaps import generate_frames
+from pydicom.pixels import apply_color_lut, convert_color_space, pixel_array
 
 from retina_tf.images.picture import Admit, Frame, NotAnImage, Picture, Unusable
 
@@ -35,13 +37,15 @@ def read(path: Path, format: str, admit: Admit) -> Picture:
             "the DICOM file has no pixel data" + ("" if holds_none else "; it may be truncated")
         )
     if sop_class not in SUPPORTED_CLASSES:
-        raise Unusable(f"{sop_class.name} is not supported: its geometry would not be rescaled")
-    admit(header.Rows * header.Columns * int(header.get("NumberOfFrames") or 1))
+        name = sop_class.name or "An unnamed SOP class"
+        raise Unusable(f"{name} is not supported: its geometry would not be rescaled")
+    count = int(header.get("NumberOfFrames") or 1)
+    admit(header.Rows * header.Columns * count)
     if "TransferSyntaxUID" not in header.file_meta:
         is_implicit = header.original_encoding[0]
         syntax = uid.ImplicitVRLittleEndian if is_implicit else uid.ExplicitVRLittleEndian
         header.file_meta.TransferSyntaxUID = syntax
-    pixels = pixel_array(header, decoding_plugin=_decoder(header))
+    pixels = _decode(header, count)
     pixels = pixels.astype(pixels.dtype.newbyteorder("="), copy=False)
     del header.PixelData
     if header.PhotometricInterpretation == "PALETTE COLOR":
@@ -80,13 +84,24 @@ def stored_range(header: Dataset) -> tuple[int, int]:
     return low, low + 2**header.BitsStored - 1
 
 
-def _decoder(header: Dataset) -> str:
-    """GDCM, pydicom's first choice, can abort on a damaged stream; use it only if none else can."""
+def _decode(header: Dataset, count: int) -> np.ndarray:
     syntax = header.file_meta.TransferSyntaxUID
-    if syntax in uid.JPEG2000TransferSyntaxes:
-        return "pylibjpeg"
-    if syntax == uid.RLELossless:
-        return "pydicom"
-    if syntax in (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit) and header.BitsAllocated == 8:
-        return "pillow"
-    return ""
+    is_lossy_jpeg = syntax in (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit)
+    if is_lossy_jpeg and header.BitsAllocated == 8:
+        return pixel_array(header, decoding_plugin="pillow")
+    if syntax not in uid.JPEGTransferSyntaxes + uid.JPEGLSTransferSyntaxes:
+        return pixel_array(header)
+    # For these, pydicom's plugins are under the GPL or abort the process on a damaged stream.
+    decode = (
+        imagecodecs.jpeg8_decode
+        if syntax in uid.JPEGTransferSyntaxes
+        else imagecodecs.jpegls_decode
+    )
+    streams = list(generate_frames(header.PixelData, number_of_frames=count))
+    if len(streams) != count or not all(b"\xff\xd9" in stream[-4:] for stream in streams):
+        raise EOFError
+    kind = f"{'i' if header.PixelRepresentation else 'u'}{header.BitsAllocated // 8}"
+    spare = header.BitsAllocated - header.BitsStored
+    pixels = np.stack([decode(stream) for stream in streams]).astype(kind) << spare >> spare
+    is_ybr = header.PhotometricInterpretation.startswith("YBR")
+    return convert_color_space(pixels, "YBR_FULL", "RGB") if is_ybr else pixels

@@ -54,8 +54,8 @@ class Recipe:
     sides: tuple[int, ...] = (1150, 1000, 640)  # see sample_patches
 
     def for_fine_tuning(self) -> "Recipe":
-        """One stage, which takes masks and natural photographs if there are any."""
-        return replace(self, stages=(MIXED,))
+        """One short, gentle stage, which takes masks and natural photographs if there are any."""
+        return replace(self, stages=(MIXED,), steps=3_000, learning_rate=self.learning_rate / 5)
 
 
 # A real reference has grain, which must not be taken for an error.
@@ -165,6 +165,9 @@ def srcnn(variant: SrcnnVariant, scale: int, noise: Range | None = None) -> Reci
         tile=24 // scale,
         learning_rate=4e-3,
     )
+
+
+SHIPPED = {"fundus": "fundus", "srcnn": "srcnn-any-noise"}  # each network's recipe
 
 
 def get_recipe(name: str, scale: int, noise: Range | None = None) -> Recipe:

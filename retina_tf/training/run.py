@@ -19,7 +19,7 @@ from retina_tf.models import NETWORKS, parts
 from retina_tf.models.files import ARCHITECTURES, load_model
 from retina_tf.training.fit import BURST, Constraints, fit, make_optimizer
 from retina_tf.training.objective import Objective
-from retina_tf.training.recipes import Recipe, Stage, get_recipe
+from retina_tf.training.recipes import SHIPPED, Recipe, Stage, get_recipe
 from retina_tf.training.record import Record, Row
 
 PATCH_BYTES = 500_000_000  # of patches in memory, however many photographs there are
@@ -193,7 +193,7 @@ def _starting_point(settings: Settings) -> tuple[keras.Model, Recipe]:
         shipped = settings.start_from in NETWORKS
         source = load_model(settings.start_from, settings.scale if shipped else None)
     scale = settings.scale or (parts.geometry(source).scale if source else 2)
-    name = settings.recipe or (source.name if source else "fundus")
+    name = settings.recipe or SHIPPED[source.name if source else "fundus"]
     recipe = get_recipe(name, scale, settings.noise)
     model = ARCHITECTURES[recipe.network].build(scale)
     if source:
