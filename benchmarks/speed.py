@@ -134,7 +134,7 @@ class Bench:
         optimizer = fit.make_optimizer("soap", 1e-3, 10**6)
         optimizer.build(model.trainable_variables)
         ready = tf.data.Dataset.from_tensors(next(iter(batches))).repeat()
-        loss = objective.Objective(model, recipe)
+        loss = objective.Objective(model, recipe, recipe.stages[0])
         steps = fit.fit(loss, ready, optimizer, model.trainable_variables, 10**6)
         drain, burst = timer(lambda: sum(1 for _ in batches.take(1000))), timer(next, steps)
         yield (

@@ -21,11 +21,16 @@ def comparison() -> Image.Image:
     for label, model in (("bicubic", "bicubic"), ("retina-tf", "fundus")):
         output = upscale(low, 2, model)
         panels[f"{label}: {psnr(reference[SHOWN], output[SHOWN]):.1f} dB"] = output
-    side = ZOOM * len(reference[SHOWN])
-    picture = Image.new("RGB", (3 * side + 2 * GAP, side + CAPTION), "white")
+    shown = {label: image[SHOWN] for label, image in panels.items()}
+    return side_by_side({label: x.repeat(ZOOM, 0).repeat(ZOOM, 1) for label, x in shown.items()})
+
+
+def side_by_side(panels: dict[str, np.ndarray]) -> Image.Image:
+    """8-bit images of one size in a row, each under its label."""
+    height, width = next(iter(panels.values())).shape[:2]
+    picture = Image.new("RGB", (len(panels) * (width + GAP) - GAP, height + CAPTION), "white")
     for number, (label, image) in enumerate(panels.items()):
-        left = number * (side + GAP)
-        zoomed = Image.fromarray(image[SHOWN]).resize((side, side), Image.Resampling.NEAREST)
-        picture.paste(zoomed, (left, CAPTION))
+        left = number * (width + GAP)
+        picture.paste(Image.fromarray(image), (left, CAPTION))
         ImageDraw.Draw(picture).text((left + 4, 6), label, "black", ImageFont.load_default(20))
     return picture

@@ -18,7 +18,7 @@ INNER = np.s_[5:-5, 5:-5]
 
 @pytest.mark.parametrize("factor", [2, 4])
 def test_downscalers_match_pillow_and_opencv(factor, crop):
-    image, size = np.float32(crop), (128 // factor, 96 // factor)
+    image, size = np.float32(crop / 2), (128 // factor, 96 // factor)
     expected = {
         steps.antialiased_cubic: pixels.resize(image / 255, size[::-1]) * 255,
         steps.plain_cubic: cv2.resize(image, size, interpolation=cv2.INTER_CUBIC),

@@ -8,9 +8,10 @@ import tensorflow as tf
 from PIL import Image
 
 import retina_tf
+from retina_tf.data.marks import random_marks
 from retina_tf.images.photographs import find_photographs
 from retina_tf.models import parts
-from retina_tf.training import losses, recipes
+from retina_tf.training import recipes
 from retina_tf.training.run import Settings, split_photographs, train
 
 
@@ -33,7 +34,7 @@ def interrupt_at(wanted):
 
 def test_a_run_learns_and_leaves_its_record(trained):
     rows = list(csv.DictReader((trained / "history.csv").read_text().splitlines()))
-    assert [int(row["step"]) for row in rows] == [20, 40, 60, 80, 100]
+    assert [int(row["step"]) for row in rows] == [20, 40, 60, 80, 90, 100]
     assert float(rows[-1]["validation_gain"]) > float(rows[0]["validation_gain"]) + 0.5
     assert np.asarray(Image.open(trained / "history.png")).std() > 0
     flat = np.full((5, 5, 3), 200, np.uint8)
@@ -78,8 +79,10 @@ def test_recipes_put_the_noise_where_they_say(name, input_noise, target_noise):
 
 
 def test_erasing_or_exaggerating_a_mark_costs_and_keeping_it_does_not():
+    marks = random_marks(80, tf.constant([0, 1]))[None]
+
     def cost(kept):
-        return float(losses.contrast_loss(tf.fill((1, 2, 2), kept), tf.fill((1, 2, 2), 0.8)))
+        return float(recipes.fundus(2).stages[-1].contrast(kept * marks, 0.8 * marks, marks))
 
     assert cost(0.3) > cost(0.7) > cost(0.9) == cost(1.0) == 0 < cost(1.3)
 
@@ -102,7 +105,7 @@ strategy = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
 train(Settings(photos, steps=40), folder, strategy=strategy)
 """
     subprocess.run([sys.executable, "-c", program, photos, tmp_path], check=True)
-    first, last = csv.DictReader((tmp_path / "history.csv").read_text().splitlines())
+    first, *_, last = csv.DictReader((tmp_path / "history.csv").read_text().splitlines())
     assert float(last["validation_psnr"]) > float(first["validation_psnr"])
 
 

@@ -62,8 +62,8 @@ class Manifest:
                         row = json.loads(line)
                     except ValueError:
                         continue
-                    if row["retina_tf_manifest"] > FORMAT:
-                        raise InputError(f"{self._path}: written by a newer retina-tf; upgrade")
+                    if not isinstance(row, dict) or row.get("retina_tf_manifest") != FORMAT:
+                        raise InputError(f"{self._path}: line {lines} is not of format {FORMAT}")
                     if line.endswith(b"\n"):
                         rows.execute(
                             "REPLACE INTO rows VALUES (?, ?)", [ascii(row["source"]), line]

@@ -1,6 +1,7 @@
 """Losses on float batches in 0-1, measured in grey levels."""
 
 import math
+from dataclasses import dataclass
 
 import tensorflow as tf
 
@@ -35,12 +36,22 @@ def kept_contrast(response: tf.Tensor, marks: tf.Tensor) -> tf.Tensor:
     return cell_sums(response * marks) / cell_sums(marks * marks)
 
 
-def contrast_loss(kept: tf.Tensor, kept_by_bicubic: tf.Tensor) -> tf.Tensor:
-    """Penalise keeping less of a mark than bicubic does, or more than all of it.
+@dataclass(frozen=True)
+class Contrast:
+    """Penalises keeping less of a mark than bicubic does, or more than all of it.
 
     Error alone rewards erasing faint lesions along with the noise.
     """
-    lost = tf.minimum(kept_by_bicubic + 0.01, 1) - kept
-    # A patch's marks are held to bicubic on average; a single one has some slack.
-    faults = tf.reduce_mean(lost, axis=(1, 2)), lost - 0.15, kept - 1.08
-    return tf.add_n([tf.reduce_mean(tf.square(tf.nn.relu(fault))) for fault in faults])
+
+    weight: float
+    channels: tuple[float, float, float]  # how much R, G and B count
+    margin: float  # a patch's marks should on average keep this much more than with bicubic
+    slack: float  # and a single mark may fall this far short of that
+
+    def __call__(self, response: tf.Tensor, by_bicubic: tf.Tensor, marks: tf.Tensor) -> tf.Tensor:
+        kept, kept_by_bicubic = (
+            kept_contrast(x * self.channels, marks * self.channels) for x in (response, by_bicubic)
+        )
+        lost = tf.minimum(kept_by_bicubic + self.margin, 1) - kept
+        faults = tf.reduce_mean(lost, axis=(1, 2)), lost - self.slack, kept - 1.08
+        return self.weight * tf.add_n([tf.reduce_mean(tf.nn.relu(f) ** 2) for f in faults])

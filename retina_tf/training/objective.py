@@ -7,21 +7,23 @@ import tensorflow as tf
 from retina_tf.data.pipeline import Example
 from retina_tf.models import parts
 from retina_tf.training import losses
-from retina_tf.training.recipes import Recipe
+from retina_tf.training.recipes import Recipe, Stage
 
 
 class Objective:
-    def __init__(self, model: keras.Model, recipe: Recipe) -> None:
-        self.core, self.geometry, self.recipe = parts.core_of(model), parts.geometry(model), recipe
+    def __init__(self, model: keras.Model, recipe: Recipe, stage: Stage) -> None:
+        self.core, self.geometry = parts.core_of(model), parts.geometry(model)
+        self.error, self.contrast = recipe.loss, stage.contrast
 
     def __call__(self, batch: Example) -> tf.Tensor:
         # The contrast term is steady, so a second pass over a third of the batch is enough.
-        output, contrast = self._run(batch, twins=(tf.shape(batch["input"])[0] + 2) // 3)
-        loss = self.recipe.loss(batch["target"], output)
+        twins = (tf.shape(batch["input"])[0] + 2) // 3
+        output, responses = self._run(batch, twins)
+        loss = self.error(batch["target"], output)
         # Keeps small what `parts.level` must correct afterwards, at the cost of a bias elsewhere.
         loss += 2 * losses.mse(0.0, parts.flat_offset(self.core, self.geometry.halo))
-        if contrast:
-            loss += self.recipe.contrast_weight * losses.contrast_loss(*contrast)
+        if self.contrast:
+            loss += self.contrast(*responses, batch["marks"][:twins])
         return loss
 
     def validate(self, batches: list[Example]) -> dict[str, float]:
@@ -31,16 +33,17 @@ class Objective:
 
     @tf.function
     def _scores(self, batch: Example) -> dict[str, tf.Tensor]:
-        output, contrast = self._run(batch, twins=batch["input"].shape[0])
+        output, responses = self._run(batch, twins=batch["input"].shape[0])
         psnr, bicubic_psnr = (
             losses.patch_psnr(batch["target"], x) for x in (output, self._bicubic(batch["input"]))
         )
         scores = {"psnr": psnr, "gain": psnr - bicubic_psnr}
-        scores |= dict(zip(("contrast", "bicubic_contrast"), contrast, strict=False))
+        for name, response in zip(("contrast", "bicubic_contrast"), responses, strict=False):
+            scores[name] = losses.kept_contrast(response, batch["marks"])
         return {name: tf.reduce_mean(values) for name, values in scores.items()}
 
     def _run(self, batch: Example, twins: tf.Tensor) -> tuple[tf.Tensor, list[tf.Tensor]]:
-        """The output; and, given marks, the contrast that the model and bicubic keep of them."""
+        """The output; and, given marks, what they change in it and in bicubic's."""
         plain = batch["input"]
         if "marks" not in batch:
             return self.core(plain), []
@@ -48,8 +51,7 @@ class Objective:
         both = self.core(tf.concat([planted, plain], 0))
         marked, unmarked, rest = tf.split(both, [twins, twins, -1])
         output = tf.concat([unmarked, rest], 0)
-        responses = marked - unmarked, self._bicubic(planted - plain[:twins])
-        return output, [losses.kept_contrast(r, batch["marks"][:twins]) for r in responses]
+        return output, [marked - unmarked, self._bicubic(planted - plain[:twins])]
 
     def _bicubic(self, images: tf.Tensor) -> tf.Tensor:
         side, margin = (self.geometry.scale * n for n in (images.shape[1], self.geometry.halo))

@@ -33,6 +33,7 @@ class Stage:
     vessels: float = 0.0  # share of retinal patches centred on a vessel, where masks are given
     rate: float = 1.0  # times the learning rate
     freeze: int = 0  # leading layers that stay as they are
+    contrast: losses.Contrast | None = None
 
 
 MIXED = Stage(natural=0.05, vessels=0.3)
@@ -49,13 +50,13 @@ class Recipe:
     tile: int  # side of a target, in input pixels
     learning_rate: float
     bias_rate: float = 1.0  # times the learning rate, under SOAP
-    contrast_weight: float = 0.0
     zca: Zca | None = None  # fitted to each stage's patches, and applied to the target
     sides: tuple[int, ...] = (1150, 1000, 640)  # see sample_patches
 
     def for_fine_tuning(self) -> "Recipe":
         """One short, gentle stage, which takes masks and natural photographs if there are any."""
-        return replace(self, stages=(MIXED,), steps=3_000, learning_rate=self.learning_rate / 5)
+        stage = replace(MIXED, contrast=self.stages[-1].contrast)
+        return replace(self, stages=(stage,), steps=3_000, learning_rate=self.learning_rate / 5)
 
 
 # A real reference has grain, which must not be taken for an error.
@@ -94,9 +95,14 @@ def fundus(scale: int, noise: Range | None = None) -> Recipe:
             finish=sometimes(0.1, Grey()),
             plant_marks=True,
         ),
-        stages=(MIXED,),
+        stages=(
+            replace(MIXED, share=0.9, contrast=losses.Contrast(16, (1, 1, 1), 0.01, 0.15)),
+            # Lesions are read in green, and holding red and blue as strictly keeps much more noise.
+            replace(
+                MIXED, share=0.1, rate=0.25, contrast=losses.Contrast(40, (0.3, 1, 0.3), 0.02, 0.12)
+            ),
+        ),
         loss=losses.log_mse,
-        contrast_weight=16,
         steps=20_000,
         batch_size=9,
         tile=40,

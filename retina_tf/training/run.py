@@ -114,7 +114,7 @@ class _Run:
         optimizer.build(variables)
         if done:
             self.record.restore_optimizer(optimizer)
-        objective = Objective(self.model, self.recipe)
+        objective = Objective(self.model, self.recipe, stage)
         interval = BURST * int(np.clip(self.recipe.steps // (20 * BURST), 1, 50))
         recent = []
         for step, loss in fit(
