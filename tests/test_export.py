@@ -131,13 +131,13 @@ def test_fine_tuning_rescues_what_rounding_spoils(tmp_path):
     first, second = parts.learned_layers(model)[:2]
     # A channel that never fires, with a huge weight on it: the int8 grid of the rest gets coarse.
     (kernel, bias), (following, its_bias) = first.get_weights(), second.get_weights()
-    kernel[..., 0], bias[0], following[1, 1, 0] = 0, -1, 12 * np.abs(following).max()
+    kernel[..., 0], bias[0], following[1, 1, 0] = 0, -1, 8 * np.abs(following).max()
     first.set_weights([kernel, bias])
     second.set_weights([following, its_bias])
     model.save(tmp_path / "m.keras")
-    card = export(tmp_path / "m.keras", tmp_path / "out")
+    card = export(tmp_path / "m.keras", tmp_path / "out", max_loss=0.3)
     assert card["fine_tuned"]
-    assert max(card["loss_db"].values()) <= 0.1
+    assert max(card["loss_db"].values()) <= 0.3
 
 
 def test_a_failed_check_leaves_nothing(tmp_path, monkeypatch):

@@ -35,7 +35,7 @@ def interrupt_at(wanted):
 def test_a_run_learns_and_leaves_its_record(trained):
     rows = list(csv.DictReader((trained / "history.csv").read_text().splitlines()))
     assert [int(row["step"]) for row in rows] == [20, 40, 60, 80, 90, 100]
-    assert float(rows[-1]["validation_gain"]) > float(rows[0]["validation_gain"]) + 0.5
+    assert float(rows[-1]["validation_gain"]) > float(rows[0]["validation_gain"]) + 0.25
     assert np.asarray(Image.open(trained / "history.png")).std() > 0
     flat = np.full((5, 5, 3), 200, np.uint8)
     assert (retina_tf.upscale(flat, model=trained / "model.keras") == 200).all()

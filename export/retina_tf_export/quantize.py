@@ -56,15 +56,17 @@ def round_kernel(kernel: tf.Tensor) -> tf.Tensor:
     return tf.reshape(tf.clip_by_value(rounded, -127, 127), kernel.shape) * step
 
 
-def rounded(chain: Chain) -> Chain:
-    """With int8 weights, under which a flat field keeps its level."""
+def rounded(chain: Chain, teacher: Chain) -> Chain:
+    """With int8 weights, under which a flat field comes out as it does from `teacher`."""
     enlarge = round_kernel(chain.enlarge).numpy()
     layers = [replace(layer, kernel=round_kernel(layer.kernel).numpy()) for layer in chain.layers]
-    x = tf.fill((1, 2 * chain.reach + 1, 2 * chain.reach + 1, 3), 128 / 255)
+    x = wanted = tf.fill((1, 2 * chain.reach + 1, 2 * chain.reach + 1, 3), 128 / 255)
+    for layer in teacher.layers:
+        wanted = layer(wanted)
     for layer in layers[:-1]:
         x = store_int8(layer(x), FEATURES)
     # Under half a level is rounded away, so a smaller offset is left for the detail's sake.
-    offset = layers[-1](x).numpy().ravel()
+    offset = (layers[-1](x) - wanted).numpy().ravel()
     excess = offset - np.clip(offset, -0.3 / 255, 0.3 / 255)
     layers[-1] = replace(layers[-1], bias=layers[-1].bias - excess)
     return replace(chain, enlarge=enlarge / enlarge.sum(axis=(0, 1, 2)), layers=tuple(layers))

@@ -43,7 +43,7 @@ def export(
     tile = tile or _default_tile(chain, device)
 
     def convert(chain: Chain) -> tuple[bytes, dict[str, float]]:
-        ready = quantize.rounded(chain) if precision == "int8" else chain
+        ready = quantize.rounded(chain, teacher) if precision == "int8" else chain
         content = to_tflite(ready, device, precision, tile)
         return content, measure_loss(content, tile, network, checks)
 

@@ -11,6 +11,7 @@ from retina_tf.data.steps import Chain, Step
 
 Example = dict[str, tf.Tensor]
 POOL = 256  # examples that are made together, then drawn from
+_untranslated = tf.autograph.experimental.do_not_convert  # AutoGraph only slows the start
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,7 @@ def examples(
 ) -> tf.data.Dataset:
     """Endless examples from random patches. Example n depends only on n and the seed."""
 
+    @_untranslated
     def make(index: tf.Tensor) -> Example:
         pick_seed, pair_seed = steps.split(tf.stack([tf.cast(seed, tf.int64), index]), 2)
         pick = tf.random.stateless_uniform((), pick_seed, 0, len(patches), tf.int32)
@@ -85,7 +87,9 @@ def batches(
     per_pool = max(1, POOL * echoes // batch_size)
     first_pool = start // per_pool
 
+    @_untranslated
     def from_pool(number: tf.Tensor, pool: Example) -> tf.data.Dataset:
+        @_untranslated
         def batch(index: tf.Tensor) -> Example:
             pick_seed, turn_seed = steps.split(tf.stack([tf.cast(~seed, tf.int64), index]), 2)
             picks = tf.random.stateless_uniform((batch_size,), pick_seed, 0, POOL, tf.int32)

@@ -37,6 +37,7 @@ def fit(
     projections = {id(variable): project for variable, project in constraints or []}
     stream = iter(strategy.experimental_distribute_dataset(batches))
 
+    @tf.autograph.experimental.do_not_convert
     def step(batch: Example) -> tf.Tensor:
         with tf.GradientTape() as tape:
             loss = loss_of(batch) / strategy.num_replicas_in_sync

@@ -31,7 +31,7 @@ class Objective:
         means = {name: np.mean([each[name] for each in scores]) for name in scores[0]}
         return {f"validation_{name}": round(float(mean), 4) for name, mean in means.items()}
 
-    @tf.function
+    @tf.function(autograph=False)
     def _scores(self, batch: Example) -> dict[str, tf.Tensor]:
         output, responses = self._run(batch, twins=batch["input"].shape[0])
         psnr, bicubic_psnr = (
