@@ -3,7 +3,7 @@
 # and compare with the expected output.
 #
 #   scripts/check_device.sh EXPORT            in a fresh environment on this processor
-#   scripts/check_device.sh EXPORT aarch64    under Debian's qemu-user; root is not needed
+#   scripts/check_device.sh EXPORT aarch64    under Debian's qemu-user
 set -euo pipefail
 export_folder=$1 project=$(cd "$(dirname "$0")/.." && pwd) work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
@@ -18,6 +18,12 @@ if [ "${2:-}" = aarch64 ]; then
     "${apt[@]}" install --yes --download-only --no-install-recommends python3 libstdc++6
     for package in "$work"/cache/archives/*.deb; do dpkg-deb --extract "$package" "$work/root"; done
     [ -e "$work/root/lib" ] || ln -s usr/lib "$work/root/lib"
+    # XNNPACK picks its kernels from this file, and qemu would show it the host's.
+    mkdir -p "$work/root/proc"
+    for core in $(seq 0 $(($(nproc --all) - 1))); do
+        printf '%s\n' "processor : $core" "Features : fp asimd" "CPU implementer : 0x41" \
+            "CPU architecture : 8" "CPU variant : 0x0" "CPU part : 0xd08" "CPU revision : 3" ""
+    done >"$work/root/proc/cpuinfo"
     python=(qemu-aarch64 -cpu cortex-a72 -L "$work/root" "$work/root/usr/bin/python3" -S)
     version=$("${python[@]}" -c 'import sys; print("%d.%d" % sys.version_info[:2])')
     "${install[@]}" --only-binary :all: --python-version "$version" \
