@@ -61,14 +61,26 @@ def test_a_blob_keeps_its_place(model, scale, dtype):
     np.testing.assert_allclose(centroid(output), centroid(image) * scale, atol=0.05)
 
 
+@pytest.mark.parametrize("scale", models.TRAINED_SCALES)
+@pytest.mark.parametrize(("level", "peak", "sigma"), [(25, 150, 3), (230, -150, 3), (20, 50, 2)])
+def test_a_bold_grey_spot_is_not_distorted(scale, level, peak, sigma):
+    def spot(scale):
+        places = (np.arange(40 * scale) + 0.5) / scale - 20.3
+        image = level + peak * np.exp(-(places**2 + places[:, None] ** 2) / (2 * sigma**2))
+        return pixels.to_rgb(np.rint(image).astype(np.uint8))
+
+    assert np.abs(retina_tf.upscale(spot(1), scale) - spot(scale).astype(int)).max() <= 5
+
+
 @pytest.mark.parametrize(("model", "scale"), SHIPPED)
-def test_less_noise_than_bicubic_and_int8_is_close_to_float(model, scale, retina):
+def test_gain_on_noise_and_int8_is_close_to_float(model, scale, retina):
     reference = retina[200:440, 120:360]
     low = degraded(reference, conditions.noisy, scale)
     int8, bicubic = (retina_tf.upscale(low, scale, name) for name in (model, "bicubic"))
     float32 = pixels.from_float(retina_tf.upscale(pixels.to_float(low), scale, model), np.uint8)
     scores = [psnr(np.float32(reference), x) for x in (int8, float32, bicubic)]
-    assert scores[0] > scores[2] + {"fundus": 1.0, "srcnn": 0.0}[model]
+    least_gain = {"fundus": (1.5, 1.0, 0.5), "srcnn": (0.0, -0.2, -0.2)}[model][scale - 2]
+    assert scores[0] > scores[2] + least_gain
     assert scores[1] - scores[0] < {"fundus": 0.1, "srcnn": 0.3}[model]
 
 

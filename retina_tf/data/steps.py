@@ -71,6 +71,19 @@ class Exposure:
 
 
 @dataclass(frozen=True)
+class Stretch:
+    """Multiply the contrast, about a new mean level. A negative gain inverts."""
+
+    gain: Range
+
+    def __call__(self, image: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
+        gain_seed, level_seed = split(seed, 2)
+        detail = image - tf.reduce_mean(image, axis=(0, 1))
+        stretched = detail * draw(self.gain, gain_seed) + draw((60, 180), level_seed)
+        return tf.clip_by_value(stretched, 0, 255)
+
+
+@dataclass(frozen=True)
 class Grey:
     def __call__(self, image: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
         return tf.tensordot(image, np.outer(pixels.LUMA, np.ones(3, np.float32)), 1)

@@ -7,13 +7,14 @@ import tensorflow as tf
 from retina_tf.data.pipeline import Example
 from retina_tf.models import parts
 from retina_tf.training import losses
+from retina_tf.training.blobs import blob_loss
 from retina_tf.training.recipes import Recipe, Stage
 
 
 class Objective:
     def __init__(self, model: keras.Model, recipe: Recipe, stage: Stage) -> None:
         self.core, self.geometry = parts.core_of(model), parts.geometry(model)
-        self.error, self.contrast = recipe.loss, stage.contrast
+        self.error, self.contrast, self.holds_blobs = recipe.loss, stage.contrast, recipe.blobs
 
     def __call__(self, batch: Example) -> tf.Tensor:
         # The contrast term is steady, so a second pass over a third of the batch is enough.
@@ -24,6 +25,10 @@ class Objective:
         loss += 2 * losses.mse(0.0, parts.flat_offset(self.core, self.geometry.halo))
         if self.contrast:
             loss += self.contrast(*responses, batch["marks"][:twins])
+        if self.holds_blobs:
+            corners = tf.cast(batch["input"][:2, 0, 0] * 255, tf.int64)  # a seed that resumes
+            seed = tf.reduce_sum(corners * (1, 2**8, 2**16), axis=1)
+            loss += blob_loss(self.core, self.geometry, seed)
         return loss
 
     def validate(self, batches: list[Example]) -> dict[str, float]:

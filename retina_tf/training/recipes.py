@@ -14,6 +14,7 @@ from retina_tf.data.steps import (
     Noise,
     Range,
     Step,
+    Stretch,
     antialiased_cubic,
     area,
     chain,
@@ -50,6 +51,7 @@ class Recipe:
     tile: int  # side of a target, in input pixels
     learning_rate: float
     bias_rate: float = 1.0  # times the learning rate, under SOAP
+    blobs: bool = False  # whether blob_loss is added
     zca: Zca | None = None  # fitted to each stage's patches, and applied to the target
     sides: tuple[int, ...] = (1150, 1000, 640)  # see sample_patches
 
@@ -63,7 +65,8 @@ class Recipe:
 GRAIN = Noise((0.3, 1.8), shared=(0, 1), texture=sometimes(0.6, Blur((0.3, 0.8))))
 
 
-def fundus(scale: int, noise: Range | None = None) -> Recipe:
+def fundus_base(scale: int, noise: Range | None = None) -> Recipe:
+    """Photographs alone: quicker than `fundus`, for pretraining that `fundus` then finishes."""
     soft = chain(Blur((0.15 * scale, 0.5 * scale)), Downscale(scale, area))
     optics = one_of(
         (0.50, Downscale(scale, antialiased_cubic)),
@@ -108,6 +111,24 @@ def fundus(scale: int, noise: Range | None = None) -> Recipe:
         tile=40,
         learning_rate=2e-3,
         bias_rate=0.1,  # at full rate, half of the ReLUs die
+    )
+
+
+def fundus(scale: int, noise: Range | None = None) -> Recipe:
+    """With the bold, grey and noise-free detail of angiograms and enhanced pictures as well."""
+    base = fundus_base(scale, noise)
+    bold = chain(
+        one_of((1, Stretch((2, 8))), (1, Stretch((-8, -2)))),
+        Blur((0.5, 3)),
+        sometimes(0.5, GRAIN),
+        sometimes(0.7, Grey()),
+    )
+    first, last = base.stages
+    return replace(
+        base,
+        pairing=replace(base.pairing, augment=one_of((0.93, base.pairing.augment), (0.07, bold))),
+        stages=(first, replace(last, contrast=losses.Contrast(40, (0.3, 1, 0.3), 0.005, 0.12))),
+        blobs=True,
     )
 
 
@@ -179,6 +200,8 @@ SHIPPED = {"fundus": "fundus", "srcnn": "srcnn-any-noise"}  # each network's rec
 def get_recipe(name: str, scale: int, noise: Range | None = None) -> Recipe:
     if name == "fundus":
         return fundus(scale, noise)
+    if name == "fundus-base":
+        return fundus_base(scale, noise)
     if name in SRCNN_VARIANTS:
         return srcnn(SRCNN_VARIANTS[name], scale, noise)
-    raise InputError(f"recipe {name}: not one of fundus, {', '.join(SRCNN_VARIANTS)}")
+    raise InputError(f"recipe {name}: not one of fundus, fundus-base, {', '.join(SRCNN_VARIANTS)}")
