@@ -24,7 +24,8 @@ class Objective:
         # Keeps small what `parts.level` must correct afterwards, at the cost of a bias elsewhere.
         loss += 2 * losses.mse(0.0, parts.flat_offset(self.core, self.geometry.halo))
         if self.contrast:
-            loss += self.contrast(*responses, batch["marks"][:twins])
+            ours, bicubics = responses
+            loss += self.contrast(ours, bicubics, batch["marks"][:twins])
         if self.holds_blobs:
             corners = tf.cast(batch["input"][:2, 0, 0] * 255, tf.int64)  # a seed that resumes
             seed = tf.reduce_sum(corners * (1, 2**8, 2**16), axis=1)
