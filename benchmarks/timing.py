@@ -18,7 +18,7 @@ def timer(function: Callable, *arguments, **options) -> Timer:
     return run
 
 
-def race(*timers: Timer, seconds: float = 4) -> list[float]:
+def race(*timers: Timer, seconds: float = 2) -> list[float]:
     """Median seconds of each, after a warm-up, over at least three rounds."""
     rounds = [[each() for each in timers]]
     while len(rounds) < 4 or sum(map(sum, rounds[1:])) < seconds:

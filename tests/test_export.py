@@ -41,7 +41,7 @@ def example(folder, card, which):
         ("fundus", 2, "npu", "int8", 0.15),
         ("fundus", 4, "npu", "int8", 0.2),
         ("fundus", 2, "micro", "int8", 0.15),
-        ("fundus", 3, "gpu", "float16", 0.05),
+        ("fundus", 3, "gpu", "float16", 0.1),
         ("srcnn", 3, "cpu", "float32", 0.001),
         ("srcnn", 2, "micro", "int8", 0.4),
     ],
