@@ -21,7 +21,8 @@ def timer(function: Callable, *arguments, **options) -> Timer:
 def race(*timers: Timer, seconds: float = 2) -> list[float]:
     """Median seconds of each, after a warm-up, over at least three rounds."""
     rounds = [[each() for each in timers]]
-    while len(rounds) < 4 or sum(map(sum, rounds[1:])) < seconds:
+    deadline = time.perf_counter() + seconds
+    while len(rounds) < 4 or time.perf_counter() < deadline:
         rounds.append([each() for each in timers])
     return [statistics.median(times) for times in zip(*rounds[1:], strict=True)]
 
