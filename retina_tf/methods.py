@@ -11,30 +11,36 @@ import numpy as np
 
 from retina_tf import __version__, models, pixels
 from retina_tf.errors import InputError
+from retina_tf.grain import restore_grain
 from retina_tf.runtime import Upscaler
 
 LARGEST_SCALE = 16
-CONTEXT = 16  # input rows; no network's halo is wider
+CONTEXT = 16  # input rows: the widest halo, plus the reach of `restore_grain`
 Enlarge = Callable[[np.ndarray, tuple[int, int]], np.ndarray]  # grey or RGB HxWxC, and its new size
 
 
 def upscale(
-    image: np.ndarray, scale: float | None = None, model: str | Path = "fundus"
+    image: np.ndarray,
+    scale: float | None = None,
+    model: str | Path = "fundus",
+    *,
+    denoise: float = 1.0,
 ) -> np.ndarray:
     """Enlarge a photograph, and return the same sample type and channels.
 
     `image` is HxW or HxWxC (grey or RGB, with or without alpha); uint8, uint16, or float in 0-1.
     `scale` is any factor from 1 to 16. It defaults to 2, or to a model file's own.
     `model` is a name from `retina-tf models`, or the path of a `.keras` or `.tflite` file.
+    `denoise` runs from 0, which leaves the grain as bicubic does, to 1, all that a network removes.
     """
-    return get_method(model, scale)(image)
+    return get_method(model, scale, denoise)(image)
 
 
 @dataclass(frozen=True)
 class Method:
-    name: str  # a model file's name lacks its folder
+    name: str  # a model file's name lacks its folder; `denoise` follows unless it is 1
     scale: float
-    checksum: str  # SHA-256 of the weights, or of the name and version where there are none
+    checksum: str  # SHA-256 of the weights and that ending, or of the name and version
     enlarge: Enlarge
 
     def __call__(self, image: np.ndarray) -> np.ndarray:
@@ -48,59 +54,76 @@ class Method:
 
 
 def get_method(
-    model: str | Path = "fundus", scale: float | None = None, *, threads: int | None = None
+    model: str | Path = "fundus", scale: float | None = None, denoise: float = 1.0
 ) -> Method:
     """Methods are cached, so asking again costs nothing unless a model file has changed."""
     if scale is not None and not 1 <= scale <= LARGEST_SCALE:
         raise InputError(f"scale {scale:g}: must be from 1 to {LARGEST_SCALE}")
-    names = [*models.NETWORKS, *models.INTERPOLATORS]
-    if model in names:
-        return _named(str(model), scale or 2, threads)
+    if not 0 <= denoise <= 1:
+        raise InputError(f"denoise {denoise:g}: must be from 0 to 1")
+    if model in models.INTERPOLATORS:
+        checksum = hashlib.sha256(f"{model} {__version__}".encode()).hexdigest()
+        enlarge = _wls(scale or 2) if model == "wls" else pixels.resize
+        return Method(str(model), scale or 2, checksum, enlarge)
+    if model in models.NETWORKS:
+        return _shipped(str(model), scale or 2, denoise)
     path = Path(model)
     if path.suffix not in (".keras", ".tflite") or not path.is_file():
-        raise InputError(f"{model}: not a .keras or .tflite file, nor one of {', '.join(names)}")
-    return _from_file(path, _checksum(path), scale, threads)
-
-
-@functools.lru_cache(8)
-def _named(name: str, scale: float, threads: int | None) -> Method:
-    if name in models.INTERPOLATORS:
-        checksum = hashlib.sha256(f"{name} {__version__}".encode()).hexdigest()
-        return Method(name, scale, checksum, _wls(scale) if name == "wls" else pixels.resize)
-    trained = next((s for s in models.TRAINED_SCALES if s >= scale), models.TRAINED_SCALES[-1])
-    int8, float32 = (models.shipped_file(name, trained, f"{p}.tflite") for p in ("int8", "float32"))
-    upscaler = functools.cache(lambda path: Upscaler(path, threads=threads))
-
-    def enlarge(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-        return _by_network(upscaler(int8 if image.dtype == np.uint8 else float32), image, size)
-
-    return Method(name, scale, _checksum(int8, float32), enlarge)
-
-
-@functools.lru_cache(8)
-def _from_file(path: Path, checksum: str, scale: float | None, threads: int | None) -> Method:
-    upscaler: Any
-    if path.suffix == ".tflite":
-        upscaler = Upscaler(path, threads=threads)
-    else:
-        from retina_tf.models.files import KerasUpscaler
-
-        upscaler = KerasUpscaler(path)
+        names = ", ".join([*models.NETWORKS, *models.INTERPOLATORS])
+        raise InputError(f"{model}: not a .keras or .tflite file, nor one of {names}")
+    content = path.read_bytes()
+    upscaler = _opened(path, hashlib.sha256(content).digest())
     if scale and scale > upscaler.scale:
         raise InputError(f"{path}: a ×{upscaler.scale} model cannot enlarge by {scale:g}")
-    enlarge = functools.partial(_by_network, upscaler)
-    return Method(path.name, scale or upscaler.scale, checksum, enlarge)
+    return _network(path.name, scale or upscaler.scale, denoise, content, lambda _: upscaler)
 
 
-def _by_network(upscaler: Any, image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    """At the network's own scale, then resized to `size` in strips if that is another."""
+@functools.lru_cache(8)
+def _shipped(name: str, scale: float, denoise: float) -> Method:
+    trained = next((s for s in models.TRAINED_SCALES if s >= scale), models.TRAINED_SCALES[-1])
+    int8, float32 = (models.shipped_file(name, trained, f"{p}.tflite") for p in ("int8", "float32"))
+
+    def upscaler_for(image: np.ndarray) -> Upscaler:
+        return _opened(int8 if image.dtype == np.uint8 else float32)
+
+    return _network(name, scale, denoise, int8.read_bytes() + float32.read_bytes(), upscaler_for)
+
+
+@functools.lru_cache(8)
+def _opened(path: Path, digest: bytes = b"") -> Any:
+    """`digest` only keeps the cache from answering for a file that has changed."""
+    if path.suffix == ".tflite":
+        return Upscaler(path)
+    from retina_tf.models.files import KerasUpscaler
+
+    return KerasUpscaler(path)
+
+
+def _network(
+    name: str, scale: float, denoise: float, weights: bytes, upscaler_for: Callable
+) -> Method:
+    def enlarge(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+        return _by_network(upscaler_for(image), denoise, image, size)
+
+    ending = "" if denoise == 1 else f" denoise {denoise:g}"
+    checksum = hashlib.sha256(weights + ending.encode()).hexdigest()
+    return Method(name + ending, scale, checksum, enlarge)
+
+
+def _by_network(
+    upscaler: Any, denoise: float, image: np.ndarray, size: tuple[int, int]
+) -> np.ndarray:
+    """At the network's own scale, then resized to `size` if that is another."""
     scale, gain = upscaler.scale, pixels.dim_gain(image)
-    if size == pixels.scaled_size(image.shape, scale):
+    if size == pixels.scaled_size(image.shape, scale) and denoise == 1:
         return upscaler(image, gain=gain)
 
     def rows(first: int, last: int) -> np.ndarray:
         top = max(first // scale - CONTEXT, 0)
-        enlarged = upscaler(image[top : last // scale + CONTEXT], gain=gain)
+        strip = image[top : last // scale + CONTEXT]
+        enlarged = upscaler(strip, gain=gain)
+        if denoise < 1:
+            enlarged = restore_grain(strip, enlarged, 1 - denoise)
         return enlarged[first - top * scale : last - top * scale]
 
     output = np.empty((*size, image.shape[2]), image.dtype)
@@ -115,10 +138,6 @@ def _wls(scale: float) -> Enlarge:
         return magnify_image(image, scale)
 
     return enlarge
-
-
-def _checksum(*paths: Path) -> str:
-    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
 
 
 def _checked(image: np.ndarray) -> np.ndarray:

@@ -64,6 +64,17 @@ def resize_into(output: np.ndarray, rows: Callable[[int, int], np.ndarray], heig
         source = rows(first, min(int(end) + reach, height))
         box = (0, start - first, source.shape[1], end - first)
         for channel in range(output.shape[2]):
-            plane = Image.fromarray(to_float(source[..., channel]))
-            plane = plane.resize(strip.shape[1::-1], Image.Resampling.BICUBIC, box)
-            strip[..., channel] = from_float(np.asarray(plane), output.dtype)
+            plane = _resample_plane(to_float(source[..., channel]), strip.shape[:2], box)
+            strip[..., channel] = from_float(plane, output.dtype)
+
+
+def resample(image: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
+    """As `resize`, for float32 HxWxC of any range, which is not clipped."""
+    return np.dstack([_resample_plane(plane, size) for plane in np.moveaxis(image, 2, 0)])
+
+
+def _resample_plane(
+    plane: np.ndarray, size: tuple[int, ...], box: tuple[float, float, float, float] | None = None
+) -> np.ndarray:
+    resized = Image.fromarray(plane).resize((size[1], size[0]), Image.Resampling.BICUBIC, box)
+    return np.asarray(resized)

@@ -12,7 +12,8 @@ from retina_tf.data.marks import random_marks
 from retina_tf.images.photographs import find_photographs
 from retina_tf.models import parts
 from retina_tf.training import recipes
-from retina_tf.training.run import Settings, split_photographs, train
+from retina_tf.training.feed import split_photographs
+from retina_tf.training.run import Settings, train
 
 
 def learned(model):

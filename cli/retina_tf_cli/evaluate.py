@@ -17,7 +17,9 @@ METRICS = ("psnr", "ssim", "edges", "vessels", "lesions")
     "--model", "models", multiple=True, help="A name or file; repeatable. [default: fundus]"
 )
 @click.option(
-    "--scale", type=click.IntRange(2, 8), help="[default: 2, or the first model file's own]"
+    "--scale",
+    type=click.IntRange(2, 8),
+    help="The factor. [default: 2, or the first model file's own]",
 )
 @click.option(
     "--condition",

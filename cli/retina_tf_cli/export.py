@@ -9,7 +9,7 @@ from retina_tf_cli.terminal import FOLDER, NEW, TRAINED_SCALE
 @click.command()
 @click.argument("model")
 @click.option("-o", "--output", required=True, type=NEW, help="The folder to write.")
-@click.option("--scale", type=TRAINED_SCALE, help="[default: 2, or a model file's own]")
+@click.option("--scale", type=TRAINED_SCALE, help="2, 3 or 4. [default: 2, or a model file's own]")
 @click.option(
     "--target",
     type=click.Choice(["cpu", "gpu", "npu", "micro"]),
@@ -29,7 +29,7 @@ from retina_tf_cli.terminal import FOLDER, NEW, TRAINED_SCALE
 @click.option(
     "--max-loss",
     type=float,
-    help="Fail if conversion costs more dB. [default: 0.1 for fundus, 0.3 for srcnn]",
+    help="Fail if conversion costs more dB. [default: 0.1, or 0.3 for srcnn]",
 )
 def export(model: str, output: Path, **options: Any) -> None:
     """Convert MODEL, a network's name or a .keras file, to TFLite, and check the result."""

@@ -8,4 +8,4 @@ def models() -> None:
     """List the shipped models. Each takes any scale from 1 to 16."""
     trained = " ".join(f"x{scale}" for scale in TRAINED_SCALES)
     for name, summary in (NETWORKS | INTERPOLATORS).items():
-        click.echo(f"{name:<9}{trained if name in NETWORKS else 'untrained':<11}{summary}")
+        click.echo(f"{name:<14}{trained if name in NETWORKS else 'untrained':<11}{summary}")

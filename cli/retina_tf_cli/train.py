@@ -11,14 +11,15 @@ from retina_tf_cli.terminal import FOLDER, NEW, TRAINED_SCALE, progress_bar
 @click.option("-o", "--output", required=True, type=NEW, help="The run's folder.")
 @click.option(
     "--recipe",
-    help="fundus, srcnn, or another in docs/training.md. [default: fundus, or that of --from]",
+    help="fundus, fundus-large, srcnn, or another in docs/training.md. "
+    "[default: fundus, or that of --from]",
 )
-@click.option("--scale", type=TRAINED_SCALE, help="[default: 2, or that of --from]")
+@click.option("--scale", type=TRAINED_SCALE, help="2, 3 or 4. [default: 2, or that of --from]")
 @click.option("--masks", type=FOLDER, help="Vessel masks, named like the photographs.")
 @click.option("--natural", type=FOLDER, help="Everyday photographs to learn edges from.")
 @click.option("--from", "start_from", metavar="MODEL", help="Start from this name or .keras file.")
 @click.option("--freeze", type=click.IntRange(0), default=0, help="Leading layers to leave alone.")
-@click.option("--steps", type=click.IntRange(1), help="[default: the recipe's]")
+@click.option("--steps", type=click.IntRange(1), help="How long to train. [default: the recipe's]")
 @click.option("--seed", type=click.IntRange(0, 2**31 - 1), default=0, help="Fixes every choice.")
 @click.option(
     "--optimizer",
@@ -36,17 +37,42 @@ from retina_tf_cli.terminal import FOLDER, NEW, TRAINED_SCALE, progress_bar
     "--noise",
     type=(click.FloatRange(0), click.FloatRange(0)),
     metavar="LOW HIGH",
-    help="Range of the added noise, in grey levels. [default: the recipe's]",
+    help="The camera's noise, in grey levels. [default: the recipe's]",
 )
+@click.option(
+    "--jpeg",
+    type=(click.IntRange(1, 100), click.IntRange(1, 100)),
+    metavar="LOW HIGH",
+    help="The camera's JPEG quality.",
+)
+@click.option("--captures", type=FOLDER, help="The camera's own pictures, to estimate both from.")
 @click.option("--bfloat16", is_flag=True, help="Quicker where the processor has it, else slower.")
 def train(output: Path, **options: Any) -> None:
     """Train a model on sharp PHOTOS, and write it to model.keras in the run's folder.
 
-    After an interruption, the same command resumes.
+    With --from fundus, this adapts the model to one camera, and the result is never worse on the
+    photographs that are held out. After an interruption, the same command resumes.
     """
     from retina_tf.training import run
 
     with progress_bar("Training", log=True) as progress:
-        last = run.train(run.Settings(**options), output, progress=progress)
-    gain = last["validation_gain"]
-    click.echo(f"{output / 'model.keras'}: {gain:+.2f} dB over bicubic on held-out photographs")
+        outcome = run.train(run.Settings(**options), output, progress=progress)
+    if options["captures"]:
+        click.echo(f"Camera: {outcome.camera}")
+    click.echo("On held-out photographs:")
+    if outcome.before:
+        click.echo(f"  before: {_scores(outcome.before)}")
+    click.echo(f"  after:  {_scores(outcome.after)}")
+    if outcome.kept_share == 0:
+        click.echo("Training did not help, so the model is the one that it started from.")
+    elif outcome.kept_share < 1:
+        click.echo(f"The whole change did harm, so {outcome.kept_share:.0%} of it is kept.")
+    click.echo(f"Wrote {output / 'model.keras'}")
+
+
+def _scores(row: dict[str, float]) -> str:
+    scores = {key.removeprefix("validation_"): value for key, value in row.items()}
+    text = "{psnr:.2f} dB, {gain:+.2f} dB over bicubic"
+    if "contrast" in scores:
+        text += "; lesion contrast {contrast:.3f} (bicubic {bicubic_contrast:.3f})"
+    return text.format(**scores)

@@ -21,12 +21,21 @@ from retina_tf_cli.terminal import EXISTING, NEW, progress_bar, report_error
     "[default: fundus; wls for DICOM that is not of an eye]",
 )
 @click.option(
+    "--denoise",
+    type=click.FloatRange(0, 1),
+    default=1.0,
+    show_default=True,
+    help="How much noise a network removes: 0 is none, and leaves the grain.",
+)
+@click.option(
     "--format",
     type=click.Choice(["png", "tiff", "dicom", "jpeg"]),
-    help="[default: PNG, TIFF and DICOM stay so; the rest become PNG]",
+    help="Of the outputs. [default: PNG, TIFF and DICOM stay so; the rest become PNG]",
 )
 @click.option("--overwrite", is_flag=True, help="Replace any existing output, but never an input.")
-@click.option("--manifest", type=NEW, help="[default: manifest.jsonl in an output folder]")
+@click.option(
+    "--manifest", type=NEW, help="Where to record each file. [default: OUTPUT/manifest.jsonl]"
+)
 def upscale(inputs: tuple[Path, ...], output: Path, **options: Any) -> None:
     """Upscale image files and folders.
 

@@ -10,7 +10,7 @@ from retina_tf.evaluation.fidelity import psnr
 from retina_tf.models import parts
 from retina_tf.runtime.tiling import Network, upscale_tiles
 
-MOST_LOSS = {"fundus": 0.1, "srcnn": 0.3}  # dB
+MOST_LOSS = {"fundus": 0.1, "fundus-large": 0.1, "srcnn": 0.3}  # dB
 
 
 def tflite_network(content: bytes) -> tuple[Network, np.dtype]:

@@ -29,6 +29,7 @@ PIXELS_AT_ONCE = 16_000_000  # of output, in one process; a larger file is upsca
 class Options:
     model: str | Path | None
     scale: float | None
+    denoise: float
     overwrite: bool
 
 
@@ -55,7 +56,7 @@ _budget = _Budget(PIXELS_AT_ONCE)
 
 def run_job(job: Job, options: Options) -> Row:
     """A fault of the file becomes its row's error. Only a full disk, which stops all, is raised."""
-    method = get_method(options.model or "fundus", options.scale)
+    method = get_method(options.model or "fundus", options.scale, options.denoise)
     failed = Row(str(job.source), "failed", method.name, method.checksum, method.scale)
     try:
         return _upscale(job, options, method)

@@ -31,6 +31,7 @@ def upscale_files(
     *,
     scale: float | None = None,
     model: str | Path | None = None,
+    denoise: float = 1.0,
     format: str | None = None,
     overwrite: bool = False,
     manifest: str | Path | None = None,
@@ -43,7 +44,8 @@ def upscale_files(
     With no `model`, photographs get `fundus`, and DICOM that is plainly not of an eye gets `wls`.
     `executor` can be any whose workers see the same paths, such as a Dask client's.
     """
-    get_method(model or "fundus", scale)  # a wrong model or scale is one error, not one a file
+    get_method(model or "fundus", scale, denoise)  # a wrong setting is one error, not one a file
+    options = Options(model, scale, denoise, overwrite)
     output, counts = Path(output), Counter[str]()
     with ExitStack() as stack:
         plan = stack.enter_context(closing(Plan(list(map(Path, inputs)), output, format)))
@@ -56,7 +58,7 @@ def upscale_files(
                 raise InputError(f"{path}: the manifest would overwrite an input")
             record = stack.enter_context(closing(Manifest(path, overwrite=overwrite)))
         executor = executor or stack.enter_context(ThreadPoolExecutor(core_count()))
-        rows = stack.enter_context(closing(_run(plan, Options(model, scale, overwrite), executor)))
+        rows = stack.enter_context(closing(_run(plan, options, executor)))
         for row in rows:
             counts[row.status] += 1
             if record and row.status != "passed over":

@@ -149,6 +149,7 @@ class Noise:
     shot: bool = False
     shared: Range = (0, 0)  # the share of its variance that the channels have in common
     texture: Step = Chain()  # filters the noise, to correlate neighbours
+    channels: tuple[float, float, float] = (1, 1, 1)  # times sigma, for R, G and B
 
     def __call__(self, image: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
         sigma_seed, shared_seed, noise_seed, texture_seed = split(seed, 4)
@@ -156,10 +157,35 @@ class Noise:
         shared = draw(self.shared, shared_seed)
         noise = white[..., :3] * tf.sqrt(1 - shared) + white[..., 3:] * tf.sqrt(shared)
         noise = self.texture(noise, texture_seed)
-        noise *= draw(self.sigma, sigma_seed) * tf.math.rsqrt(tf.reduce_mean(noise**2))
+        sigma = draw(self.sigma, sigma_seed) * np.float32(self.channels)
+        noise *= sigma * tf.math.rsqrt(tf.reduce_mean(noise**2))
         if self.shot:
             noise *= tf.sqrt((tf.maximum(image, 0) + 3) / 103)
         return image + noise
+
+
+@dataclass(frozen=True)
+class Demosaic:
+    """Keep the one colour that each site of a Bayer sensor sees, and interpolate the other two."""
+
+    def __call__(self, image: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
+        sites = np.eye(3, dtype=np.float32)[np.sum(np.indices(image.shape[:2]) % 2, axis=0)]
+        sums, counts = (
+            _resample(x, 1, lambda distance: np.maximum(2 - np.abs(distance), 0))
+            for x in (image * sites, sites)
+        )
+        return tf.where(sites > 0, image, sums / counts)
+
+
+@dataclass(frozen=True)
+class Sharpen:
+    """An unsharp mask, as cameras apply."""
+
+    amount: Range
+
+    def __call__(self, image: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
+        amount_seed, blur_seed = split(seed, 2)
+        return image + draw(self.amount, amount_seed) * (image - Blur((0.7, 1.5))(image, blur_seed))
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,9 @@
 """Open Keras models, shipped or the user's."""
 
 import zipfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import keras
@@ -12,7 +15,17 @@ from retina_tf.models import NETWORKS, TRAINED_SCALES, fundus, parts, shipped_fi
 from retina_tf.runtime.samples import as_network
 from retina_tf.runtime.tiling import even_tile, upscale_tiles
 
-ARCHITECTURES = {"fundus": fundus, "srcnn": srcnn}
+
+@dataclass(frozen=True)
+class Architecture:
+    build: Callable[[int], keras.Model]  # from the scale
+    constraints: Callable[[keras.Model], parts.Constraints]
+
+
+ARCHITECTURES = {
+    **{n: Architecture(partial(fundus.build, name=n), fundus.constraints) for n in fundus.SIZES},
+    "srcnn": Architecture(srcnn.build, srcnn.constraints),
+}
 
 
 def load_model(model: str | Path = "fundus", scale: int | None = None) -> keras.Model:

@@ -12,6 +12,8 @@ import numpy as np
 
 # Convolutions see pixels times this, which makes the faint detail of a retina about 1.
 GAIN = 25.0
+# Weights that training keeps in a subspace, each with the projection onto it.
+Constraints = list[tuple[keras.Variable, Callable]]
 
 
 @dataclass(frozen=True)
@@ -76,3 +78,23 @@ def level(model: keras.Model) -> None:
     offset = keras.ops.convert_to_numpy(flat_offset(core_of(model), geometry(model).halo))
     bias = learned_layers(model)[-1].bias
     bias.assign_sub(GAIN * offset.reshape(bias.shape[0], -1).mean(axis=1))
+
+
+def take_over(source: keras.Model, model: keras.Model) -> None:
+    """Make `model` compute what `source` does, though it may be wider and deeper.
+
+    At another scale, a last layer of another shape starts afresh.
+    """
+    (*old_hidden, old_last), (*hidden, last) = map(learned_layers, (source, model))
+    pairs = list(zip(old_hidden, hidden, strict=False))
+    if old_last.filters == last.filters:
+        pairs.append((old_last, last))
+    for old, new in pairs:
+        kernel, bias = new.get_weights()
+        inputs, outputs = old.kernel.shape[2:]
+        kernel[..., :outputs] = 0  # old channels do not read the new ones yet
+        kernel[:, :, :inputs, :outputs], bias[:outputs] = old.get_weights()
+        new.set_weights([kernel, bias])
+    for added in hidden[len(old_hidden) :]:
+        identity = np.pad(np.eye(added.filters)[None, None], ((1, 1), (1, 1), (0, 0), (0, 0)))
+        added.kernel.assign(identity)

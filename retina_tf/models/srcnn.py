@@ -55,8 +55,7 @@ def build(scale: int) -> keras.Model:
     return model
 
 
-def constraints(model: keras.Model) -> list[tuple[keras.Variable, Callable]]:
-    """Weights that training keeps in a subspace, each with the projection onto it."""
+def constraints(model: keras.Model) -> parts.Constraints:
     first, second, third = parts.learned_layers(model)
 
     def pin(variable: keras.Variable, value: np.ndarray, *where: object) -> Callable:

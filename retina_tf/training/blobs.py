@@ -9,7 +9,7 @@ import tensorflow as tf
 from retina_tf.models.parts import Geometry
 from retina_tf.training.losses import patch_errors
 
-BLOBS, SIDE = 4, 32  # in each step; the side is in input pixels
+BLOBS, SIDE = 2, 32  # in each step; the side is in input pixels
 
 
 def blob_loss(core: keras.Model, geometry: Geometry, seed: tf.Tensor) -> tf.Tensor:

@@ -6,10 +6,10 @@ import keras
 import tensorflow as tf
 
 from retina_tf.data.pipeline import Example
+from retina_tf.models.parts import Constraints
 from retina_tf.training.soap import Soap
 
 BURST = 20  # steps run in one call; Soap is refreshed between calls
-Constraints = list[tuple[keras.Variable, Callable]]
 
 
 def make_optimizer(

@@ -31,7 +31,8 @@ def kept_contrast(response: tf.Tensor, marks: tf.Tensor) -> tf.Tensor:
 
     def cell_sums(image: tf.Tensor) -> tf.Tensor:
         cells = image.shape[1] // CELL
-        return tf.reduce_sum(tf.reshape(image, (-1, cells, CELL, cells, CELL * 3)), axis=(2, 4))
+        rows = tf.reduce_sum(tf.reshape(image, (-1, cells, CELL, cells, CELL * 3)), axis=4)
+        return tf.reduce_sum(rows, axis=2)  # both axes at once are several times slower
 
     return cell_sums(response * marks) / cell_sums(marks * marks)
 

@@ -8,12 +8,35 @@ from retina_tf.data.pipeline import Example
 from retina_tf.models import parts
 from retina_tf.training import losses
 from retina_tf.training.blobs import blob_loss
-from retina_tf.training.recipes import Recipe, Stage
+from retina_tf.training.recipe import Recipe, Stage
+
+GREEN = (0.0, 1.0, 0.0)
 
 
-class Objective:
-    def __init__(self, model: keras.Model, recipe: Recipe, stage: Stage) -> None:
+class _Core:
+    def __init__(self, model: keras.Model) -> None:
         self.core, self.geometry = parts.core_of(model), parts.geometry(model)
+
+    def _run(self, batch: Example, twins: tf.Tensor) -> tuple[tf.Tensor, list[tf.Tensor]]:
+        """The output; and, given marks, what they change in it and in bicubic's."""
+        plain = batch["input"]
+        if "marks" not in batch:
+            return self.core(plain), []
+        planted = batch["planted"][:twins]
+        both = self.core(tf.concat([planted, plain], 0))
+        marked, unmarked, rest = tf.split(both, [twins, twins, -1])
+        output = tf.concat([unmarked, rest], 0)
+        return output, [marked - unmarked, self._bicubic(planted - plain[:twins])]
+
+    def _bicubic(self, images: tf.Tensor) -> tf.Tensor:
+        side, margin = (self.geometry.scale * n for n in (images.shape[1], self.geometry.halo))
+        enlarged = tf.image.resize(images, (side, side), "bicubic", antialias=True)
+        return enlarged[:, margin:-margin, margin:-margin]
+
+
+class Objective(_Core):
+    def __init__(self, model: keras.Model, recipe: Recipe, stage: Stage) -> None:
+        super().__init__(model)
         self.error, self.contrast, self.holds_blobs = recipe.loss, stage.contrast, recipe.blobs
 
     def __call__(self, batch: Example) -> tf.Tensor:
@@ -32,8 +55,16 @@ class Objective:
             loss += blob_loss(self.core, self.geometry, seed)
         return loss
 
-    def validate(self, batches: list[Example]) -> dict[str, float]:
-        scores = [self._scores(batch) for batch in batches]
+
+class Validator(_Core):
+    """Call it for the model's present scores on `batches`. Contrast is that of green."""
+
+    def __init__(self, model: keras.Model, batches: list[Example]) -> None:
+        super().__init__(model)
+        self.batches = batches
+
+    def __call__(self) -> dict[str, float]:
+        scores = [self._scores(batch) for batch in self.batches]
         means = {name: np.mean([each[name] for each in scores]) for name in scores[0]}
         return {f"validation_{name}": round(float(mean), 4) for name, mean in means.items()}
 
@@ -45,21 +76,5 @@ class Objective:
         )
         scores = {"psnr": psnr, "gain": psnr - bicubic_psnr}
         for name, response in zip(("contrast", "bicubic_contrast"), responses, strict=False):
-            scores[name] = losses.kept_contrast(response, batch["marks"])
+            scores[name] = losses.kept_contrast(response, batch["marks"] * GREEN)
         return {name: tf.reduce_mean(values) for name, values in scores.items()}
-
-    def _run(self, batch: Example, twins: tf.Tensor) -> tuple[tf.Tensor, list[tf.Tensor]]:
-        """The output; and, given marks, what they change in it and in bicubic's."""
-        plain = batch["input"]
-        if "marks" not in batch:
-            return self.core(plain), []
-        planted = batch["planted"][:twins]
-        both = self.core(tf.concat([planted, plain], 0))
-        marked, unmarked, rest = tf.split(both, [twins, twins, -1])
-        output = tf.concat([unmarked, rest], 0)
-        return output, [marked - unmarked, self._bicubic(planted - plain[:twins])]
-
-    def _bicubic(self, images: tf.Tensor) -> tf.Tensor:
-        side, margin = (self.geometry.scale * n for n in (images.shape[1], self.geometry.halo))
-        enlarged = tf.image.resize(images, (side, side), "bicubic", antialias=True)
-        return enlarged[:, margin:-margin, margin:-margin]

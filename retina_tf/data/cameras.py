@@ -1,0 +1,86 @@
+"""How cameras turn a scene into a smaller, noisier picture."""
+
+from dataclasses import dataclass
+
+from retina_tf.data.steps import (
+    Blur,
+    Chain,
+    Demosaic,
+    Downscale,
+    Jpeg,
+    Noise,
+    Range,
+    Sharpen,
+    Step,
+    antialiased_cubic,
+    area,
+    chain,
+    one_of,
+    plain_cubic,
+    sometimes,
+)
+
+SOFTENED = sometimes(0.6, Blur((0.3, 0.8)))
+DEVELOPED = chain(Demosaic(), sometimes(0.5, Sharpen((0.2, 1))))
+# A real reference has grain, which must not be taken for an error.
+GRAIN = Noise((0.3, 1.9), shared=(0, 1), texture=one_of((0.75, SOFTENED), (0.25, DEVELOPED)))
+OWN_SHARE = 0.85  # of the pictures, for one camera; the rest keep the network fit for any
+
+
+@dataclass(frozen=True)
+class Camera:
+    """What is known of one camera. With nothing known, it stands for all."""
+
+    noise: Range | None = None  # in grey levels, of any usual kind
+    jpeg: Range | None = None  # quality
+    measured: Noise | None = None  # takes the place of `noise`
+
+    def __str__(self) -> str:
+        noise = f"noise of {_span(self.noise)} levels" if self.noise else "faint noise"
+        if self.measured:
+            noise = "noise of {:.1f}, {:.1f} and {:.1f} levels".format(*self.measured.channels)
+            noise += " in R, G and B" + (" at level 100" if self.measured.shot else "")
+        jpeg = f"JPEG quality {_span(self.jpeg)}" if self.jpeg else "no JPEG"
+        return f"{noise}; {jpeg}"
+
+    def capture(self, scale: int) -> Step:
+        soft = chain(Blur((0.15 * scale, 0.5 * scale)), Downscale(scale, area))
+        aliased = 0.22 if scale == 2 else 0.42  # beyond ×2, taking it for clean costs far more
+        optics = one_of(
+            (0.76 - aliased, Downscale(scale, antialiased_cubic)),
+            (aliased, Downscale(scale, plain_cubic)),
+            (0.16, Downscale(scale, area)),
+            (0.08, soft),
+        )
+        faint_noise = sometimes(0.7, Noise((0.5, 3)))
+        sensor = _sensor((1, 7))
+        any_camera = one_of(
+            (0.40, optics),
+            (0.22, chain(optics, sensor)),
+            (0.11, chain(soft, sensor)),  # in low light the pupil is wide and the exposure long
+            (0.21, chain(optics, faint_noise, Jpeg((65, 94)))),
+            (0.06, chain(optics, sensor, DEVELOPED, sometimes(0.3, Jpeg((80, 97))))),
+        )
+        if self == ANY_CAMERA:
+            return any_camera
+        own = chain(
+            optics,
+            self.measured or (_sensor(self.noise) if self.noise else faint_noise),
+            Jpeg(self.jpeg) if self.jpeg else Chain(),
+        )
+        return one_of((OWN_SHARE, own), (1 - OWN_SHARE, any_camera))
+
+
+ANY_CAMERA = Camera()
+
+
+def _sensor(sigma: Range) -> Step:
+    return one_of(
+        (0.25, Noise(sigma)),
+        (0.25, Noise(sigma, shot=True)),
+        (0.04, Noise(sigma, shot=True, shared=(0, 0.5), texture=Blur((0.4, 0.7)))),
+    )
+
+
+def _span(bounds: Range) -> str:
+    return " to ".join(f"{bound:g}" for bound in sorted(set(bounds)))

@@ -1,0 +1,100 @@
+"""Estimate a camera's noise and compression from its own pictures."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+import scipy.fft
+import scipy.optimize
+import tensorflow as tf
+
+from retina_tf import pixels
+from retina_tf.data.cameras import Camera
+from retina_tf.data.patches import sample_patches
+from retina_tf.data.steps import Blur, Jpeg, Noise, Range, Round
+from retina_tf.images.photographs import Photograph
+
+MOST_PICTURES = 24
+SIDE, ROWS = 48, 8  # the statistics come from ROWS × ROWS patches
+SPREAD = (0.8, 1.2)  # of the noise around its estimate, since exposures differ
+COLOURS = np.float32([[1, 0, 0], [0, 1, 0], [0, 0, 1], [1, -1, 0], [0, -1, 1], [1, 1, 1]])
+# The steps of JPEG's standard luma table at quality 50, for its lowest frequencies.
+JPEG_STEPS = {(0, 1): 11, (1, 0): 12, (1, 1): 12, (0, 2): 10, (2, 0): 14}
+
+
+def estimate_camera(captures: Sequence[Photograph], sharp: Sequence[Photograph]) -> Camera:
+    """Add noise and JPEG to `sharp` photographs until their fine detail is like the captures'.
+
+    Measuring the captures alone would take the retina's texture for noise, and miss the noise
+    that compression has smeared.
+    """
+    captures, sharp = (x[:: -(-len(x) // MOST_PICTURES)] for x in (captures, sharp))
+    seen, scene = _patches(captures), _patches(sharp, sides=(640,))
+    qualities = [jpeg_quality(capture.read()[0]) for capture in captures]
+    found = sorted(quality for quality in qualities if quality)
+    jpeg = (found[0], found[-1]) if 2 * len(found) > len(qualities) else None
+    seen_means, scene_means = (x.mean(axis=(1, 2), keepdims=True) + 1 for x in (seen, scene))
+    scene = (scene + 1) * seen_means / scene_means - 1  # as bright, since noise depends on that
+    wanted = _detail(seen)
+    fits = [_fit_noise(scene, wanted, jpeg, shot) for shot in (False, True)]
+    return Camera(jpeg=jpeg, measured=min(fits, key=lambda fit: fit[0])[1])
+
+
+def jpeg_quality(image: np.ndarray) -> int | None:
+    """From the steps that JPEG leaves in 8×8 blocks, so also after saving in another format."""
+    top, left = (max(side - 512, 0) // 16 * 8 for side in image.shape[:2])
+    luma = 255 * pixels.to_float(image[top : top + 512, left : left + 512]) @ pixels.LUMA
+    blocks = np.lib.stride_tricks.sliding_window_view(luma, (8, 8))[::8, ::8].reshape(-1, 8, 8)
+    rows, columns = np.transpose(list(JPEG_STEPS))
+    coefficients = scipy.fft.dctn(blocks, axes=(1, 2), norm="ortho")[:, rows, columns]
+
+    def regularity(quality: int) -> float:
+        percent = 5000 // quality if quality < 50 else 200 - 2 * quality
+        counts = coefficients / ((np.array([*JPEG_STEPS.values()]) * percent + 50) // 100)
+        counts = counts[np.abs(counts) > 0.5]  # zero is a multiple of any step
+        return np.cos(2 * np.pi * counts).sum() / (len(counts) + 20)
+
+    best = max(range(10, 94), key=regularity)
+    return best if regularity(best) > 0.25 else None
+
+
+def _patches(photographs: Sequence[Photograph], sides: Sequence[int] = ()) -> np.ndarray:
+    """From dark to bright."""
+    patches = sample_patches(photographs, size=SIDE, count=ROWS**2, sides=sides)[: ROWS**2]
+    return patches[np.argsort(patches.mean(axis=(1, 2, 3)))].astype(np.float32)
+
+
+def _fit_noise(
+    scene: np.ndarray, wanted: np.ndarray, jpeg: Range | None, shot: bool
+) -> tuple[float, Noise]:
+    """The misfit, and the noise."""
+    mosaic = tf.constant(np.vstack([np.hstack(list(row)) for row in np.split(scene, ROWS)]))
+    store, seed = Jpeg((np.mean(jpeg),) * 2) if jpeg else Round(), tf.constant([0, 0])
+
+    def noise(values: np.ndarray, spread: Range = (1, 1)) -> Noise:
+        red, green, blue, shared, blur = map(float, values)
+        return Noise(spread, shot, (shared, shared), Blur((blur, blur)), (red, green, blue))
+
+    def misfit(logs: np.ndarray) -> np.ndarray:
+        captured = store(noise(np.exp(logs))(mosaic, seed), seed).numpy()
+        patches = [patch for row in np.split(captured, ROWS) for patch in np.hsplit(row, ROWS)]
+        return _detail(np.stack(patches)) - wanted
+
+    def slopes(logs: np.ndarray) -> np.ndarray:  # by steps too long for rounding to hide
+        return scipy.optimize.approx_fprime(logs, misfit, 0.1)
+
+    start, *bounds = np.log([[5, 5, 5, 0.3, 0.5], [0.1, 0.1, 0.1, 0.01, 0.25], [60, 60, 60, 1, 2]])
+    bounds[1][3] -= 0.1  # so that a step does not take the shared part past the whole
+    fit = scipy.optimize.least_squares(misfit, start, slopes, bounds, ftol=0.01, max_nfev=12)
+    return fit.cost, noise(np.exp(fit.x), SPREAD)
+
+
+def _detail(patches: np.ndarray) -> np.ndarray:
+    """Log strengths, in three bands and several colours, of the darker and the brighter half."""
+    strengths = []
+    for patch in patches:
+        pyramid = [patch, *(cv2.GaussianBlur(patch, (0, 0), sigma) for sigma in (0.6, 1.1, 2))]
+        strengths.append(np.abs(np.diff(pyramid, axis=0) @ COLOURS.T).mean(axis=(1, 2)))
+    # A low quantile, because the other patches hold vessels.
+    halves = np.quantile(np.reshape(strengths, (2, len(patches) // 2, -1)), 0.4, axis=1)
+    return np.log(halves + 0.05).ravel()
