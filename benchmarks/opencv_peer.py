@@ -17,6 +17,7 @@ network.readModel(str(model))
 network.setModel(re.match("[A-Z]+", model.name)[0].lower(), int(model.stem[-1]))
 if len(paths) == 1:
     image = cv2.imread(str(paths[0]))
+    network.upsample(image[:600, :600])
     for _ in sys.stdin:
         start = time.perf_counter()
         network.upsample(image)

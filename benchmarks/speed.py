@@ -1,170 +1,190 @@
-"""Time retina-tf beside its peers, and print ratios from this one run."""
+"""Time every feature of retina-tf beside its peers, and print ratios from this one run."""
 
-import shutil
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 import click
-import cv2
-import numpy as np
-from ai_edge_litert.interpreter import Interpreter
-from skimage import data
 from tables import markdown
-from timing import race, run_program, timer
+from timing import Call, Program, race
 
-import retina_tf
-from retina_tf import pixels
-from retina_tf.runtime.litert import core_count
+from retina_tf.models import NETWORKS, TRAINED_SCALES
 from retina_tf_cli.terminal import EXISTING, FOLDER
 
-PROGRAM = Path(sys.executable).with_name("retina-tf")
-PEER_SCRIPT = Path(__file__).with_name("opencv_peer.py")
+HERE, PROGRAM = Path(__file__).parent, Path(sys.executable).with_name("retina-tf")
 ABPN = "base7_D4C28_bs16ps64_lr1e-3_qat.tflite"
-SMALL, MEDIUM, LARGE = (576, 750), (1152, 1500), (2848, 4288)
+STANDARD, SIZES = "750x576", ("565x584", "1500x1152", "4288x2848")
+TENTH = "1356x901"  # of the largest size's pixels
+FEATURES = {  # the input file, model, scale and denoise
+    **{f"`{m}` ×{s}": ("rgb.png", m, s, 1) for m in NETWORKS for s in TRAINED_SCALES},
+    "`wls`": ("rgb.png", "wls", 2, 1),
+    "`bicubic`": ("rgb.png", "bicubic", 2, 1),
+    "grey": ("grey.png", "fundus", 2, 1),
+    "16-bit": ("deep.png", "fundus", 2, 1),
+    "DICOM, file to file": ("rgb.dcm", "fundus", 2, 1),
+    "denoise 0": ("rgb.png", "fundus", 2, 0),
+}
 
 
 class Bench:
-    """Each section yields the work, our timer, the rival's name and its timer."""
+    """Each section yields the rows of one table."""
 
-    def __init__(self, peers: Path, opencv_python: Path, photo: Path | None, batch_size: int):
-        self.peers, self.batch_size = peers, batch_size
-        self.opencv = [opencv_python, PEER_SCRIPT, peers / "FSRCNN-small_x2.pb"]
-        self.photo = cv2.imread(str(photo))[..., ::-1] if photo else data.retina()
-        self.scratch = tempfile.TemporaryDirectory()
-        self.folder = Path(self.scratch.name)
+    def __init__(self, folder, peers, opencv_python, batch_size):
+        self.folder, self.peers, self.opencv_python = folder, peers, opencv_python
+        self.out, self.theirs, self.batch_size = folder / "out", folder / "theirs", batch_size
 
-    def image(self, size):
-        return pixels.resize(self.photo, size)
-
-    def file(self, size, name="image.png"):
-        (self.folder / name).parent.mkdir(exist_ok=True)
-        cv2.imwrite(str(self.folder / name), self.image(size)[..., ::-1])
-        return self.folder / name
+    def targets(self):
+        image, small = self.png(STANDARD), "FSRCNN-small"
+        many, script = self.folder / "40", "the FSRCNN-small script"
+        fundus, large, srcnn = (call("upscale", image, name, 2) for name in NETWORKS)
+        pairs = {
+            ("`fundus`", small): (fundus, self.opencv_call(small, 2, STANDARD)),
+            ("`fundus` ×3", "ABPN int8"): (
+                call("upscale", image, "fundus", 3),
+                self.abpn(STANDARD),
+            ),
+            ("`fundus`", "LiteRT's best int8 rate"): (fundus, call("best_int8_rate", image)),
+            ("`fundus-large`", "FSRCNN"): (large, self.opencv_call("FSRCNN", 2, STANDARD)),
+            ("`srcnn`", "plain Keras"): (srcnn, call("plain_keras", image)),
+            (f"`wls.magnify`, batch of {self.batch_size}", "Lanczos"): (
+                call("magnify", image, self.batch_size),
+                call("lanczos", image, self.batch_size),
+            ),
+            ("command, one 1500×1152 PNG", script): (
+                self.command("upscale", self.png(SIZES[1]), "-o", self.out),
+                self.opencv_script(small, 2, self.png(SIZES[1])),
+            ),
+            ("`--help`", "`import click`"): (
+                Program(PROGRAM, "--help"),
+                Program(sys.executable, "-c", "import click"),
+            ),
+            ("a training step", "one that needs no input"): (
+                call("training", image, "both"),
+                call("training", image, "ready"),
+            ),
+            ("command, 40 PNGs", script): (
+                self.command("upscale", many, "-o", self.out),
+                self.opencv_script(small, 2, *many.iterdir()),
+            ),
+        }
+        yield ["work", "ms", "rival", "its ms", "its time over ours"]
+        for (work, rival), pair in pairs.items():
+            ours, theirs = (cost.seconds for cost in race(*pair, rounds=3, seconds=4))
+            yield [work, ms(ours), rival, ms(theirs), f"{theirs / ours:.2f}"]
+        ours, theirs = (
+            sum(p.stat().st_size for p in f.glob("*.png")) for f in (self.out, self.theirs)
+        )
+        click.echo(f"The folder's PNGs take {ours / theirs:.2f} of the script's bytes.\n")
 
     def api(self):
-        for size in ((584, 565), SMALL, MEDIUM):
-            pipes = {
-                "stdin": subprocess.PIPE,
-                "stdout": subprocess.PIPE,
-                "text": True,
-                "bufsize": 1,
-            }
-            with subprocess.Popen([*self.opencv, self.file(size)], **pipes) as peer:
+        def ours(size, file, *options):
+            path = self.folder / size / file
+            if path.suffix == ".dcm":
+                return call("upscale_files", path, self.out)
+            return call("upscale", path, *options)
 
-                def fsrcnn(peer=peer):
-                    peer.stdin.write("\n")
-                    return float(peer.stdout.readline())
-
-                image = self.image(size)
-                kinds = {"": image}
-                if size == SMALL:
-                    kinds |= {", grey": image[..., 1].copy(), ", 16-bit": image * np.uint16(257)}
-                for kind, array in kinds.items():
-                    ours = timer(retina_tf.upscale, array)
-                    yield f"`upscale`, {label(size)}{kind}", ours, "FSRCNN-small", fsrcnn
-        image = self.image(SMALL)
-        abpn = Interpreter(str(self.peers / ABPN), num_threads=core_count())
-        abpn.resize_tensor_input(abpn.get_input_details()[0]["index"], (1, *image.shape))
-        abpn.allocate_tensors()
-        abpn.set_tensor(abpn.get_input_details()[0]["index"], image[None])
-        ours = timer(retina_tf.upscale, image, 3)
-        yield f"`upscale`, {label(SMALL)}, ×3", ours, "ABPN int8", timer(abpn.invoke)
+        others = {
+            "`evaluate`": (2, lambda size: call("evaluate", self.png(size))),
+            "FSRCNN": (2, lambda size: self.opencv_call("FSRCNN", 2, size)),
+            "ESPCN": (2, lambda size: self.opencv_call("ESPCN", 2, size)),
+            "ABPN int8 ×3": (3, self.abpn),
+        }
+        return grid(ours, lambda size, scale: self.opencv_call("FSRCNN-small", scale, size), others)
 
     def cli(self):
-        out = self.folder / "out"
+        def ours(size, file, model, scale, denoise):
+            options = "--model", model, "--scale", scale, "--denoise", denoise
+            return self.command("upscale", self.folder / size / file, "-o", self.out, *options)
 
-        def fresh(*command):
-            run = timer(run_program, *command)
-            return lambda: shutil.rmtree(out, ignore_errors=True) or run()
+        def script(size, scale):
+            return self.opencv_script("FSRCNN-small", scale, self.png(size))
 
-        for size in (SMALL, MEDIUM):
-            path = self.file(size)
-            ours, theirs = (
-                fresh(PROGRAM, "upscale", path, "-o", out),
-                fresh(*self.opencv, out, path),
-            )
-            yield f"command, one PNG of {label(size)}", ours, "FSRCNN-small script", theirs
-        paths = [self.file(SMALL, f"many/{number}.png") for number in range(40)]
-        ours = fresh(PROGRAM, "upscale", paths[0].parent, "-o", out)
-        theirs = fresh(*self.opencv, out, *paths)
-        yield f"command, 40 PNGs of {label(SMALL)}", ours, "FSRCNN-small script", theirs
-        click_alone = timer(run_program, sys.executable, "-c", "import click")
-        yield "`--help`", timer(run_program, PROGRAM, "--help"), "`import click`", click_alone
-
-    def srcnn(self):
-        image, model = self.image(SMALL), retina_tf.load_model("srcnn")
-        plain = timer(model.predict_on_batch, pixels.to_float(image)[None])
-        ours = timer(retina_tf.upscale, image, model="srcnn")
-        yield f"`srcnn`, {label(SMALL)}", ours, "plain Keras", plain
-
-    def wls(self):
-        for size in (SMALL, MEDIUM, LARGE):
-            image = self.image(size)
-            lanczos = timer(cv2.resize, image, None, fx=2, fy=2, interpolation=cv2.INTER_LANCZOS4)
-            yield (
-                f"`wls`, {label(size)}",
-                timer(retina_tf.upscale, image, 2, "wls"),
-                "Lanczos",
-                lanczos,
-            )
-            if size == SMALL:
-                import tensorflow as tf
-
-                batch = tf.constant(pixels.to_float(np.stack([image] * self.batch_size)))
-                run = timer(lambda batch=batch: retina_tf.wls.magnify(batch, 2)[0, 0, 0].numpy())
-                work = f"`wls.magnify`, float {label(size)}, each of a batch of {self.batch_size}"
-                yield work, lambda run=run: run() / self.batch_size, "Lanczos", lanczos
-
-    def training(self):
-        import tensorflow as tf
-
-        from retina_tf.data import pipeline
-        from retina_tf.models import fundus, parts
-        from retina_tf.training import fit, objective, recipes
-
-        recipe, model = recipes.fundus(2), fundus.build(2)
-        margin = 2 * parts.geometry(model).halo
-        side = 2 * (recipe.tile + margin)
-        options = {"margin": margin, "batch_size": recipe.batch_size, "echoes": 8, "seed": 0}
-        batches = pipeline.batches(
-            self.photo[None, 500 : 500 + side, 500 : 500 + side], recipe.pairing, **options
-        )
-        optimizer = fit.make_optimizer("soap", 1e-3, 10**6)
-        optimizer.build(model.trainable_variables)
-        ready = tf.data.Dataset.from_tensors(next(iter(batches))).repeat()
-        loss = objective.Objective(model, recipe, recipe.stages[0])
-        steps = fit.fit(loss, ready, optimizer, model.trainable_variables, 10**6)
-        drain, burst = timer(lambda: sum(1 for _ in batches.take(1000))), timer(next, steps)
-        yield (
-            "one batch from `tf.data`",
-            lambda: drain() / 1000,
-            "a training step",
-            lambda: burst() / fit.BURST,
+        return grid(
+            ours, script, {"`evaluate`": (2, lambda s: self.command("evaluate", self.png(s)))}
         )
 
+    def jobs(self):
+        train = "train", self.folder / "40", "-o", self.out, "--from", "fundus", "--steps"
+        works = {
+            "one batch from `tf.data`": call("training", self.png(STANDARD), "pipeline"),
+            "`export`, API": call("export", self.out),
+            "`export`, command": self.command("export", "fundus", "-o", self.out),
+            **{f"`train`, {n} steps, command": self.command(*train, n) for n in (40, 400)},
+        }
+        for count in ("500", "5000"):
+            folder, work = self.folder / count, f"{count} PNGs of 64×48"
+            works[f"{work}, API"] = call("upscale_files", folder, self.out)
+            works[f"{work}, command"] = self.command("upscale", folder, "-o", self.out)
+            works[f"{work}, script"] = self.opencv_script("FSRCNN-small", 2, *folder.iterdir())
+        yield ["work", "ms", "peak MB"]
+        for work, program in works.items():
+            (cost,) = race(program, seconds=0)
+            yield [work, ms(cost.seconds), f"{cost.megabytes:,.0f}"]
 
-SECTIONS = ("api", "cli", "srcnn", "wls", "training")
+    def png(self, size):
+        return self.folder / size / "rgb.png"
+
+    def command(self, *arguments):
+        return Program(PROGRAM, *arguments, output=self.out)
+
+    def abpn(self, size):
+        return call("abpn", self.png(size), self.peers / ABPN)
+
+    def opencv_call(self, name, scale, size):
+        return Call(*self._opencv(name, scale), self.png(size))
+
+    def opencv_script(self, name, scale, *images):
+        return Program(*self._opencv(name, scale), self.theirs, *images, output=self.theirs)
+
+    def _opencv(self, name, scale):
+        return self.opencv_python, HERE / "opencv_peer.py", self.peers / f"{name}_x{scale}.pb"
 
 
-def label(size):
-    return f"{size[1]}×{size[0]}"
+def grid(ours, yardstick, others):
+    """Every feature at every size, each against FSRCNN-small at its scale."""
+    rows = {f"FSRCNN-small ×{s}": (s, lambda size, s=s: yardstick(size, s)) for s in TRAINED_SCALES}
+    rows |= {work: (f[2], lambda size, f=f: ours(size, *f)) for work, f in FEATURES.items()}
+    sizes = [size.replace("x", "×") for size in SIZES]
+    yield ["work", *sizes, "peak MB", "at ten times the pixels: time, memory"]
+    rivals = {}
+    for work, (scale, at_size) in (rows | others).items():
+        *costs, tenth = [race(at_size(size))[0] for size in (*SIZES, TENTH)]
+        theirs = rivals.setdefault(scale, costs)
+        pairs = zip(costs, theirs, strict=True)
+        times = [f"{ms(a.seconds)} ({b.seconds / a.seconds:.2f})" for a, b in pairs]
+        memory = " / ".join(f"{cost.megabytes:,.0f}" for cost in costs)
+        growth = costs[-1].seconds / tenth.seconds, costs[-1].megabytes / tenth.megabytes
+        yield [work, *times, memory, "×{:.1f}, ×{:.1f}".format(*growth)]
+
+
+def call(*arguments):
+    return Call(sys.executable, HERE / "calls.py", *arguments)
+
+
+def ms(seconds):
+    return f"{1e3 * seconds:,.{1 if seconds < 0.1 else 0}f}"
+
+
+SECTIONS = ("targets", "api", "cli", "jobs")
 
 
 @click.command(help=__doc__)
 @click.option("--peers", type=FOLDER, required=True, help="Holds the peers' published weights.")
 @click.option("--opencv-python", type=EXISTING, required=True, help="Has opencv-contrib 4.")
-@click.option("--photo", type=EXISTING, help="[default: scikit-image's fundus photograph]")
+@click.option("--photo", type=EXISTING, help="8-bit. [default: scikit-image's fundus photograph]")
 @click.option("--batch-size", default=1, help="For wls.magnify, which uses a GPU if there is one.")
-@click.option("--only", multiple=True, type=click.Choice(SECTIONS), default=SECTIONS)
-def main(only, **options):
-    bench, table = Bench(**options), [["work", "ours, ms", "rival", "its ms", "its time over ours"]]
-    for section in only:
-        for work, ours, rival, theirs in getattr(bench, section)():
-            a, b = race(ours, theirs)
-            table.append([work, f"{1e3 * a:.1f}", rival, f"{1e3 * b:.1f}", f"{b / a:.2f}"])
-    print(markdown(table))
+@click.option(
+    "--only", multiple=True, type=click.Choice(SECTIONS), default=SECTIONS, help="Repeatable."
+)
+def main(only, photo, **options):
+    with tempfile.TemporaryDirectory() as folder:
+        # In another process, since a child's peak memory starts from its parent's.
+        sizes = STANDARD, TENTH, *SIZES
+        Program(sys.executable, HERE / "inputs.py", folder, photo or "", *sizes).run()
+        bench = Bench(Path(folder), **options)
+        for section in only:
+            click.echo(f"## {section}\n")
+            click.echo(markdown(list(getattr(bench, section)())))
 
 
 if __name__ == "__main__":

@@ -1,31 +1,69 @@
-"""Time rivals in turns, so that a busy moment slows them alike."""
+"""Time programs and calls, each in a process of its own so that its memory can be told."""
 
 import os
+import shutil
 import statistics
 import subprocess
 import time
-from collections.abc import Callable
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 
-Timer = Callable[[], float]  # runs once, and gives the seconds taken
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    megabytes: float
 
 
-def timer(function: Callable, *arguments, **options) -> Timer:
-    def run() -> float:
+class Program:
+    """Timed from start to exit. `output` is removed before each run."""
+
+    def __init__(self, *command, output=None):
+        self.command, self.output = list(map(str, command)), output
+
+    @contextmanager
+    def started(self):
+        yield self.run
+
+    def run(self):
+        if self.output:
+            shutil.rmtree(self.output, ignore_errors=True)
         start = time.perf_counter()
-        function(*arguments, **options)
+        self.wait(subprocess.Popen(self.command, stdout=subprocess.DEVNULL))
         return time.perf_counter() - start
 
-    return run
+    def wait(self, process):
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = status
+        if status:
+            raise subprocess.CalledProcessError(status, self.command)
+        self.megabytes = usage.ru_maxrss * 1024 / 1e6
 
 
-def race(*timers: Timer, seconds: float = 2) -> list[float]:
-    """Median seconds of each, after a warm-up, over at least three rounds."""
-    rounds = [[each() for each in timers]]
-    deadline = time.perf_counter() + seconds
-    while len(rounds) < 4 or time.perf_counter() < deadline:
-        rounds.append([each() for each in timers])
-    return [statistics.median(times) for times in zip(*rounds[1:], strict=True)]
+class Call(Program):
+    """A program that warms up, then prints the seconds of one call for each line that it reads."""
+
+    @contextmanager
+    def started(self):
+        pipes = dict.fromkeys(("stdin", "stdout"), subprocess.PIPE)
+        process = subprocess.Popen(self.command, stderr=subprocess.DEVNULL, bufsize=0, **pipes)
+
+        def run():
+            process.stdin.write(b"\n")
+            return float(process.stdout.readline())
+
+        try:
+            yield run
+        finally:
+            process.stdin.close()
+            self.wait(process)
 
 
-def run_program(*command) -> None:
-    subprocess.run(list(map(os.fspath, command)), check=True, capture_output=True)
+def race(*rivals, rounds=1, seconds=0.5):
+    """Each one's median cost. They take turns, so that a busy moment slows them alike."""
+    with ExitStack() as stack:
+        timers, times = [stack.enter_context(rival.started()) for rival in rivals], []
+        while len(times) < rounds or sum(map(sum, times)) < seconds:
+            times.append([timer() for timer in timers])
+    medians = map(statistics.median, zip(*times, strict=True))
+    return [Cost(median, rival.megabytes) for median, rival in zip(medians, rivals, strict=True)]

@@ -11,6 +11,7 @@ from retina_tf.runtime.samples import from_float, to_float, white
 __all__ = ["from_float", "to_float", "white"]
 
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # BT.601, which is also YIQ's Y
+GREEN = (0.0, 1.0, 0.0)  # the channel in which lesions are read
 STRIP = 512  # output rows resized at a time, to bound memory
 
 

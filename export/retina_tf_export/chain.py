@@ -39,7 +39,7 @@ class Layer:
 class Chain:
     geometry: parts.Geometry
     enlarge: np.ndarray  # kernel from RGB to each phase of RGB
-    enlarge_first: bool  # whether the layers run on the enlarged image
+    enlarge_first: bool  # whether the layers run on the luma of the enlarged image
     layers: tuple[Layer, ...]
 
     def __call__(
@@ -49,15 +49,17 @@ class Chain:
         shuffle: Shuffle = tf.nn.depth_to_space,
     ) -> tf.Tensor:
         scale, halo = self.geometry.scale, self.geometry.halo
-        x = store(padded, PIXELS)
+        x, layers = store(padded, PIXELS), list(self.layers)
         base = x if self.enlarge_first else _crop(x, halo)
         base = store(tf.nn.conv2d(base, self.enlarge, 1, "VALID"), PIXELS)
         if self.enlarge_first:
             spare = (halo - len(self.enlarge) // 2) * scale - self.reach
             x = _crop(shuffle(base, scale), spare)
             base = _crop(x, self.reach)
-        for layer in self.layers:
-            x = store(layer(x), RESIDUAL if layer is self.layers[-1] else FEATURES)
+            x, layers[0] = _lumas_in_a_row(x, layers[0])
+            x = store(x, PIXELS)
+        for layer in layers:
+            x = store(layer(x), RESIDUAL if layer is layers[-1] else FEATURES)
         total = store(base + x, PIXELS)
         return total if self.enlarge_first else shuffle(total, scale)
 
@@ -78,7 +80,7 @@ def from_keras(model: keras.Model) -> Chain:
         for conv in parts.learned_layers(model)
     ]
     on_luma = model.name == "srcnn"
-    first, *middle, last = _luma_to_rgb(_minus_input(layers)) if on_luma else layers
+    first, *middle, last = _minus_input(layers) if on_luma else layers
     first = replace(first, kernel=first.kernel * parts.GAIN)
     last = replace(last, kernel=last.kernel / parts.GAIN, bias=last.bias / parts.GAIN)
     enlarge = model.get_layer("enlarge").get_weights()[0]
@@ -86,7 +88,7 @@ def from_keras(model: keras.Model) -> Chain:
 
 
 def _minus_input(layers: list[Layer]) -> list[Layer]:
-    """SRCNN's layers, changed to give its output minus its input."""
+    """SRCNN's layers, changed to give its output minus its input, for each of R, G and B."""
     *hidden, last = layers
     carries = all(
         np.array_equal(layer.kernel[..., 0], srcnn.carrier(layer.kernel.shape)[..., 0])
@@ -103,14 +105,18 @@ def _minus_input(layers: list[Layer]) -> list[Layer]:
         *hidden, last = layers
     lift = sum(layer.bias[0] for layer in hidden)
     kernel = last.kernel - srcnn.carrier(last.kernel.shape)
-    return [*hidden, replace(last, kernel=kernel, bias=last.bias + lift)]
+    return [*hidden, replace(last, kernel=kernel.repeat(3, 3), bias=(last.bias + lift).repeat(3))]
 
 
-def _luma_to_rgb(layers: list[Layer]) -> list[Layer]:
-    first, *middle, last = layers
-    first = replace(first, kernel=first.kernel * pixels.LUMA[:, None])
-    last = replace(last, kernel=last.kernel.repeat(3, axis=3), bias=last.bias.repeat(3))
-    return [first, *middle, last]
+def _lumas_in_a_row(rgb: tf.Tensor, on_luma: Layer) -> tuple[tf.Tensor, Layer]:
+    """Each pixel's neighbours in its row as channels, and the layer as one column over them.
+
+    Kernels work on four or more channels at a time, so most of the work on one would be padding.
+    """
+    side = on_luma.kernel.shape[1]
+    gather = np.einsum("xo,c->xco", np.eye(side, dtype=np.float32), pixels.LUMA)[None]
+    column = tf.reshape(on_luma.kernel, (side, 1, side, -1))
+    return tf.nn.conv2d(rgb, gather, 1, "VALID"), replace(on_luma, kernel=column)
 
 
 def _crop(x: tf.Tensor, margin: int) -> tf.Tensor:

@@ -60,7 +60,8 @@ def rounded(chain: Chain, teacher: Chain) -> Chain:
     """With int8 weights, under which a flat field comes out as it does from `teacher`."""
     enlarge = round_kernel(chain.enlarge).numpy()
     layers = [replace(layer, kernel=round_kernel(layer.kernel).numpy()) for layer in chain.layers]
-    x = wanted = tf.fill((1, 2 * chain.reach + 1, 2 * chain.reach + 1, 3), 128 / 255)
+    side, channels = 2 * chain.reach + 1, layers[0].kernel.shape[2]
+    x = wanted = tf.fill((1, side, side, channels), 128 / 255)
     for layer in teacher.layers:
         wanted = layer(wanted)
     for layer in layers[:-1]:

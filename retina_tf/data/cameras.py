@@ -76,9 +76,9 @@ ANY_CAMERA = Camera()
 
 def _sensor(sigma: Range) -> Step:
     return one_of(
-        (0.25, Noise(sigma)),
-        (0.25, Noise(sigma, shot=True)),
-        (0.04, Noise(sigma, shot=True, shared=(0, 0.5), texture=Blur((0.4, 0.7)))),
+        (0.42, Noise(sigma)),
+        (0.42, Noise(sigma, shot=True)),
+        (0.16, Noise(sigma, shot=True, shared=(0, 0.4), texture=Blur((0.4, 1.1)))),
     )
 
 

@@ -85,8 +85,10 @@ class Stretch:
 
 @dataclass(frozen=True)
 class Grey:
+    weights: tuple[float, ...] = tuple(pixels.LUMA)  # of R, G and B
+
     def __call__(self, image: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
-        return tf.tensordot(image, np.outer(pixels.LUMA, np.ones(3, np.float32)), 1)
+        return tf.tensordot(image, np.outer(self.weights, np.ones(3)).astype(np.float32), 1)
 
 
 @dataclass(frozen=True)

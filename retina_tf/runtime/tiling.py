@@ -28,6 +28,7 @@ def upscale_tiles(
     pending = iter(corners)  # shared, so that a thread that is held up takes fewer
 
     def work(network: Network) -> None:
+        network = _remembering_flat(network)
         for top, left in pending:
             window = _window(frame, top - halo, left - halo, tile[0] + 2 * halo, tile[1] + 2 * halo)
             place = output[top * scale :, left * scale :][: tile[0] * scale, : tile[1] * scale]
@@ -54,3 +55,18 @@ def _window(frame: np.ndarray, top: int, left: int, height: int, width: int) -> 
     above, before = max(-top, 0), max(-left, 0)
     below, after = height - above - inside.shape[0], width - before - inside.shape[1]
     return np.pad(inside, ((above, below), (before, after), (0, 0)), "edge")
+
+
+def _remembering_flat(network: Network) -> Network:
+    """Runs once for all the windows of one flat colour, as a photograph's surround often is."""
+    flat_window = flat_result = np.empty(0)
+
+    def run(window: np.ndarray) -> np.ndarray:
+        nonlocal flat_window, flat_result
+        if (window[::16, ::16] != window[0, 0]).any():  # nearly always, and quick to tell
+            return network(window)
+        if not np.array_equal(window, flat_window):
+            flat_window, flat_result = window, network(window)
+        return flat_result
+
+    return run

@@ -6,11 +6,10 @@ import tensorflow as tf
 
 from retina_tf.data.pipeline import Example
 from retina_tf.models import parts
+from retina_tf.pixels import GREEN
 from retina_tf.training import losses
 from retina_tf.training.blobs import blob_loss
 from retina_tf.training.recipe import Recipe, Stage
-
-GREEN = (0.0, 1.0, 0.0)
 
 
 class _Core:

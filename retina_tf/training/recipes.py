@@ -8,6 +8,7 @@ from retina_tf.data.cameras import ANY_CAMERA, GRAIN, Camera
 from retina_tf.data.pipeline import Pairing
 from retina_tf.data.steps import Blur, Exposure, Grey, Jpeg, Stretch, chain, one_of, sometimes
 from retina_tf.errors import InputError
+from retina_tf.pixels import GREEN
 from retina_tf.training import losses
 from retina_tf.training.recipe import MIXED, Recipe
 from retina_tf.training.srcnn_recipes import SRCNN_VARIANTS, srcnn
@@ -25,7 +26,7 @@ def fundus_base(scale: int, camera: Camera = ANY_CAMERA) -> Recipe:
                 sometimes(0.2, Jpeg((75, 97))),  # so can its own compression be
             ),
             degrade=camera.capture(scale),
-            finish=sometimes(0.1, Grey()),
+            finish=sometimes(0.12, one_of((1, Grey()), (2, Grey(GREEN)))),
             plant_marks=True,
         ),
         stages=(
