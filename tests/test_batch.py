@@ -104,6 +104,16 @@ def test_only_the_same_source_model_and_scale_is_skipped():
     assert upscale_files([IN], OUT, scale=3, model="bicubic").written == 2
 
 
+def test_another_denoise_setting_is_other_work(cli):
+    save(IN, "a.png")
+    assert cli("upscale", IN, "-o", OUT).stdout == "1 upscaled\n"
+    full = np.asarray(Image.open(OUT / "a.png"))
+    assert cli("upscale", IN, "-o", OUT, "--denoise", 0).stdout == "1 upscaled\n"
+    assert not np.array_equal(np.asarray(Image.open(OUT / "a.png")), full)
+    assert manifest(OUT)[0]["model"] == "fundus denoise 0"
+    assert cli("upscale", IN, "-o", OUT, "--denoise", 0).stdout == "1 already done\n"
+
+
 def test_nobody_elses_file_is_replaced_unasked():
     save(Path(), "in/a.png", "in/b.png", "elsewhere/b.png", "out/a.png")
     upscale_files(["elsewhere"], OUT)

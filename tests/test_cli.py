@@ -1,11 +1,9 @@
-import re
 import subprocess
 import sys
-from pathlib import Path
 
-import pytest
 from PIL import Image
 
+from retina_tf.models import shipped_file
 from retina_tf_cli.main import COMMANDS, main
 
 
@@ -17,7 +15,7 @@ def test_demo_saves_a_picture(cli, tmp_path):
 
 def test_models_lists_what_upscale_takes(cli):
     names = [line.split()[0] for line in cli("models").stdout.splitlines()]
-    assert names == ["fundus", "srcnn", "wls", "bicubic"]
+    assert names == ["fundus", "fundus-large", "srcnn", "wls", "bicubic"]
 
 
 def test_every_option_has_help():
@@ -35,10 +33,9 @@ assert not {"numpy", "rich"} & set(sys.modules)
     assert "upscale" in subprocess.check_output([sys.executable, "-c", program], text=True)
 
 
-@pytest.mark.parametrize("page", ["python.md", "wls.md"])
-def test_the_docs_examples_run(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    text = (Path(__file__).parents[1] / "docs" / page).read_text("utf-8")
-    examples = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
-    assert examples
-    exec("\n".join(examples), {})
+def test_tensorflows_logging_does_not_reach_the_terminal(photos, tmp_path):
+    program = "from retina_tf_cli.main import run; run()"
+    options = ["-o", tmp_path, "--model", shipped_file("fundus", 2, "keras")]
+    command = [sys.executable, "-c", program, "upscale", photos / "images", *options]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("4 upscaled\n", "")

@@ -35,6 +35,17 @@ def test_blur_is_gaussian(crop):
     np.testing.assert_allclose(output[INNER], expected[INNER], atol=0.02)
 
 
+def test_demosaicing_keeps_a_ramp_and_sharpening_steepens_an_edge(crop):
+    ramp = np.float32(np.add.outer(np.arange(20), 2 * np.arange(20))[..., None] + (90, 40, 10))
+    np.testing.assert_allclose(steps.Demosaic()(ramp, SEED)[INNER], ramp[INNER], atol=1e-3)
+    image = np.float32(crop)
+    developed = steps.Demosaic()(image, SEED).numpy()
+    assert np.array_equal(developed[::2, ::2, 0], image[::2, ::2, 0])
+    assert not np.array_equal(developed[1::2, 1::2, 0], image[1::2, 1::2, 0])
+    sharpened = steps.Sharpen((1, 1))(image, SEED)
+    assert np.diff(sharpened, axis=0).std() > 1.2 * np.diff(image, axis=0).std()
+
+
 def test_noise_has_its_strength_and_follows_its_seed():
     flat = tf.fill((64, 64, 3), 203.0)
     noise = steps.Noise((4, 4))

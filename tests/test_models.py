@@ -9,7 +9,7 @@ from scipy import ndimage
 
 import retina_tf
 from retina_tf import InputError, models, pixels
-from retina_tf.models import parts, srcnn
+from retina_tf.models import fundus, parts, srcnn
 
 
 @pytest.mark.parametrize("scale", models.TRAINED_SCALES)
@@ -78,3 +78,10 @@ def test_published_weights_are_read_as_matlab_stores_them(tmp_path, crop):
     scipy.io.savemat(tmp_path / "x2.mat", stored)
     output = srcnn.load_published(tmp_path / "x2.mat", 2)(pixels.to_rgb(image)[None])
     np.testing.assert_allclose(output[0, 14:-14, 14:-14, 1], x[0, 14:-14, 14:-14], atol=1e-4)
+
+
+def test_a_larger_network_takes_over_exactly(crop):
+    small, large = retina_tf.load_model("fundus"), fundus.build(2, "fundus-large")
+    parts.take_over(small, large)
+    batch = pixels.to_float(crop[None, :30, :30])
+    np.testing.assert_allclose(large(batch), small(batch), atol=1e-6)

@@ -35,6 +35,18 @@ def test_tiled_equals_untiled(name, crop, monkeypatch):
     assert np.array_equal(upscaler(crop), untiled)
 
 
+def test_a_flat_surround_is_run_once_and_a_speck_in_it_is_kept():
+    frame, calls = np.full((40, 400, 3), 7, np.uint8), []
+    frame[21, 381] = 9
+
+    def network(window):
+        calls.append(window)
+        return window[1:-1, 1:-1] + 1
+
+    output = upscale_tiles(frame, [network], scale=1, halo=1, tile=(40, 40))
+    assert np.array_equal(output, frame + 1) and len(calls) == 2
+
+
 @pytest.mark.parametrize("failing", range(4))
 def test_a_tile_that_fails_fails_its_frame(failing):
     def network(window):

@@ -43,7 +43,7 @@ def test_a_run_learns_and_leaves_its_record(trained):
 
 
 def test_resuming_equals_an_unbroken_run_and_keeps_layers_frozen(photos, tmp_path):
-    settings = Settings(photos, start_from="fundus", freeze=2, steps=30)
+    settings = Settings(photos, start_from="fundus", freeze=2, steps=30, noise=(12, 14))
     train(settings, tmp_path / "whole")
     with pytest.raises(KeyboardInterrupt):
         train(settings, tmp_path / "broken", progress=interrupt_at(20))
@@ -120,6 +120,10 @@ def test_mistakes_get_one_line_before_training_starts(cli, photos, trained, tmp_
         (photos, "--recipe", "best"): "not one of fundus",
         (photos, "--recipe", "srcnn"): "--natural",
         (photos / "images", "--recipe", "srcnn-vessels-only"): "--masks",
+        (photos, "--noise", 5, 2): "lower number first",
+        (photos, "--from", "srcnn", "--jpeg", 70, 80): "neither --jpeg",
+        (photos, "--captures", tmp_path / "empty"): "empty: no photographs",
+        (photos, "--from", "fundus-large", "--recipe", "fundus"): "not for a fundus-large",
         (photos, "--freeze", 5): "only 5 layers",
         (photos, "--from", "srcnn", "--recipe", "fundus"): "not for a srcnn",
     }.items():

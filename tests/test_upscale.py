@@ -24,11 +24,12 @@ def degraded(image, condition, scale):
     channels=st.sampled_from([(), (1,), (2,), (3,), (4,)]),
     dtype=st.sampled_from([np.uint8, np.uint16, np.float16, np.float32, np.float64]),
     scale=st.sampled_from([1, 1.5, 2, 2.3, 3, 4, 5.5]),
-    model=st.sampled_from(["fundus", "srcnn", "bicubic"]),
+    model=st.sampled_from([*models.NETWORKS, "bicubic"]),
+    denoise=st.sampled_from([1, 0.3]),
 )
-def test_shape_and_type_are_kept(size, channels, dtype, scale, model):
+def test_shape_and_type_are_kept(size, channels, dtype, scale, model, denoise):
     image = pixels.from_float(np.random.default_rng(0).random(size + channels), dtype)
-    output = retina_tf.upscale(image, scale, model)
+    output = retina_tf.upscale(image, scale, model, denoise=denoise)
     assert output.shape == (*(int(side * scale + 0.5) for side in size), *channels)
     assert output.dtype == dtype
     assert not np.shares_memory(output, image)
@@ -61,15 +62,16 @@ def test_a_blob_keeps_its_place(model, scale, dtype):
     np.testing.assert_allclose(centroid(output), centroid(image) * scale, atol=0.05)
 
 
+@pytest.mark.parametrize("model", ["fundus", "fundus-large"])
 @pytest.mark.parametrize("scale", models.TRAINED_SCALES)
 @pytest.mark.parametrize(("level", "peak", "sigma"), [(25, 150, 3), (230, -150, 3), (20, 50, 2)])
-def test_a_bold_grey_spot_is_not_distorted(scale, level, peak, sigma):
+def test_a_bold_grey_spot_is_not_distorted(model, scale, level, peak, sigma):
     def spot(scale):
         places = (np.arange(40 * scale) + 0.5) / scale - 20.3
         image = level + peak * np.exp(-(places**2 + places[:, None] ** 2) / (2 * sigma**2))
         return pixels.to_rgb(np.rint(image).astype(np.uint8))
 
-    assert np.abs(retina_tf.upscale(spot(1), scale) - spot(scale).astype(int)).max() <= 5
+    assert np.abs(retina_tf.upscale(spot(1), scale, model) - spot(scale).astype(int)).max() <= 5
 
 
 @pytest.mark.parametrize(("model", "scale"), SHIPPED)
@@ -79,16 +81,18 @@ def test_gain_on_noise_and_int8_is_close_to_float(model, scale, retina):
     int8, bicubic = (retina_tf.upscale(low, scale, name) for name in (model, "bicubic"))
     float32 = pixels.from_float(retina_tf.upscale(pixels.to_float(low), scale, model), np.uint8)
     scores = [psnr(np.float32(reference), x) for x in (int8, float32, bicubic)]
-    least_gain = {"fundus": (1.5, 1.0, 0.5), "srcnn": (0.0, -0.2, -0.2)}[model][scale - 2]
-    assert scores[0] > scores[2] + least_gain
-    assert scores[1] - scores[0] < {"fundus": 0.1, "srcnn": 0.3}[model]
+    least_gains, most_loss = ((0, -0.2, -0.2), 0.3) if model == "srcnn" else ((1.5, 1, 0.5), 0.1)
+    assert scores[0] > scores[2] + least_gains[scale - 2]
+    assert scores[1] - scores[0] < most_loss
 
 
 @pytest.mark.parametrize("condition", [conditions.clean, conditions.noisy, conditions.lowlight])
-def test_faint_marks_survive(condition, retina):
+@pytest.mark.parametrize("model", ["fundus", "fundus-large"])
+@pytest.mark.parametrize("depth", [1, 0.5, -1])
+def test_faint_marks_survive(condition, model, depth, retina):
     reference = np.float32(retina[160:560, 160:560])
     marks = lesions.scatter_marks(np.ones((400, 400), bool), np.random.default_rng(0))
-    planted = marks.plant(reference)
+    planted = reference + depth * (marks.plant(reference) - reference)
 
     def kept(model):
         plain, marked = (
@@ -98,7 +102,7 @@ def test_faint_marks_survive(condition, retina):
         change = (planted - reference)[..., 1]
         return [lesions.kept_contrast(change, marked - plain, m) for m in (marks.dots, marks.lines)]
 
-    assert (np.array(kept("fundus")) > np.array(kept("bicubic")) - 0.07).all()
+    assert (np.array(kept(model)) > np.array(kept("bicubic")) - 0.05).all()
 
 
 @pytest.mark.parametrize("bits", [10, 12, 14])
@@ -116,11 +120,28 @@ def test_sixteen_bits_lose_no_precision():
     np.testing.assert_allclose(row, 30000 + 1.5 * (np.arange(20, 108) - 0.5), atol=3)
 
 
+def test_denoise_runs_from_bicubics_grain_to_the_default():
+    grain = np.uint8(np.random.default_rng(0).normal(100.5, 4, (60, 60, 3)))
+    none, half, full = (retina_tf.upscale(grain, denoise=d).std() for d in (0, 0.5, 1))
+    assert none == pytest.approx(retina_tf.upscale(grain, model="bicubic").std(), rel=0.08)
+    assert full < half < none and full < 0.6 * none
+    assert (retina_tf.upscale(np.full((9, 9), 30001, np.uint16), denoise=0) == 30001).all()
+
+
+def test_without_denoising_clean_input_still_beats_bicubic(retina):
+    reference = np.float32(retina[200:440, 120:360])
+    low = degraded(reference, conditions.clean, 2)
+    ours, bicubic = (retina_tf.upscale(low, 2, model, denoise=0) for model in ("fundus", "bicubic"))
+    assert psnr(reference, ours) > psnr(reference, bicubic) + 0.3
+
+
 def test_resizing_in_strips_is_seamless(monkeypatch, crop):
-    whole = pixels.resize(crop / 255, (141, 77))
-    by_network = retina_tf.upscale(crop / 255, 2.3)
+    def by_network():
+        return retina_tf.upscale(crop / 255, 2.3, "fundus-large", denoise=0.2)
+
+    whole, upscaled = pixels.resize(crop / 255, (141, 77)), by_network()
     monkeypatch.setattr(pixels, "STRIP", 16)
-    np.testing.assert_allclose(retina_tf.upscale(crop / 255, 2.3), by_network, atol=1e-5)
+    np.testing.assert_allclose(by_network(), upscaled, atol=1e-5)
     np.testing.assert_allclose(pixels.resize(crop / 255, (141, 77)), whole, atol=1e-5)
 
 
@@ -133,6 +154,7 @@ def test_resizing_in_strips_is_seamless(monkeypatch, crop):
         (np.zeros((3, 8, 8), np.uint8), {}, "shape"),
         (np.zeros((0, 8), np.uint8), {}, "shape"),
         (np.zeros((4, 4), np.uint8), {"scale": 0.5}, "from 1 to 16"),
+        (np.zeros((4, 4), np.uint8), {"denoise": 2}, "from 0 to 1"),
         (np.zeros((4, 4), np.uint8), {"model": "fundsu"}, "fundus"),
     ],
 )

@@ -17,7 +17,7 @@ from retina_tf.images.photographs import Photograph
 MOST_PICTURES = 24
 SIDE, ROWS = 48, 8  # the statistics come from ROWS × ROWS patches
 SPREAD = (0.8, 1.2)  # of the noise around its estimate, since exposures differ
-COLOURS = np.float32([[1, 0, 0], [0, 1, 0], [0, 0, 1], [1, -1, 0], [0, -1, 1], [1, 1, 1]])
+COLOURS = np.array([[1, 0, 0], [0, 1, 0], [0, 0, 1], [1, -1, 0], [0, -1, 1], [1, 1, 1]], "f")
 # The steps of JPEG's standard luma table at quality 50, for its lowest frequencies.
 JPEG_STEPS = {(0, 1): 11, (1, 0): 12, (1, 1): 12, (0, 2): 10, (2, 0): 14}
 
@@ -32,11 +32,12 @@ def estimate_camera(captures: Sequence[Photograph], sharp: Sequence[Photograph])
     seen, scene = _patches(captures), _patches(sharp, sides=(640,))
     qualities = [jpeg_quality(capture.read()[0]) for capture in captures]
     found = sorted(quality for quality in qualities if quality)
-    jpeg = (found[0], found[-1]) if 2 * len(found) > len(qualities) else None
+    is_jpeg = 2 * len(found) > len(qualities)
+    jpeg, typical = ((found[0], found[-1]), found[len(found) // 2]) if is_jpeg else (None, None)
     seen_means, scene_means = (x.mean(axis=(1, 2), keepdims=True) + 1 for x in (seen, scene))
     scene = (scene + 1) * seen_means / scene_means - 1  # as bright, since noise depends on that
     wanted = _detail(seen)
-    fits = [_fit_noise(scene, wanted, jpeg, shot) for shot in (False, True)]
+    fits = [_fit_noise(scene, wanted, typical, shot) for shot in (False, True)]
     return Camera(jpeg=jpeg, measured=min(fits, key=lambda fit: fit[0])[1])
 
 
@@ -65,11 +66,11 @@ def _patches(photographs: Sequence[Photograph], sides: Sequence[int] = ()) -> np
 
 
 def _fit_noise(
-    scene: np.ndarray, wanted: np.ndarray, jpeg: Range | None, shot: bool
+    scene: np.ndarray, wanted: np.ndarray, quality: int | None, shot: bool
 ) -> tuple[float, Noise]:
     """The misfit, and the noise."""
     mosaic = tf.constant(np.vstack([np.hstack(list(row)) for row in np.split(scene, ROWS)]))
-    store, seed = Jpeg((np.mean(jpeg),) * 2) if jpeg else Round(), tf.constant([0, 0])
+    store, seed = Jpeg((quality, quality)) if quality else Round(), tf.constant([0, 0])
 
     def noise(values: np.ndarray, spread: Range = (1, 1)) -> Noise:
         red, green, blue, shared, blur = map(float, values)
@@ -83,8 +84,9 @@ def _fit_noise(
     def slopes(logs: np.ndarray) -> np.ndarray:  # by steps too long for rounding to hide
         return scipy.optimize.approx_fprime(logs, misfit, 0.1)
 
-    start, *bounds = np.log([[5, 5, 5, 0.3, 0.5], [0.1, 0.1, 0.1, 0.01, 0.25], [60, 60, 60, 1, 2]])
-    bounds[1][3] -= 0.1  # so that a step does not take the shared part past the whole
+    start = np.log([5, 5, 5, 0.3, 0.5])
+    # The shared part stops a step short of the whole.
+    bounds = np.log([0.1, 0.1, 0.1, 0.01, 0.25]), np.log([60, 60, 60, 0.9, 2])
     fit = scipy.optimize.least_squares(misfit, start, slopes, bounds, ftol=0.01, max_nfev=12)
     return fit.cost, noise(np.exp(fit.x), SPREAD)
 

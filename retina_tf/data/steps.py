@@ -159,7 +159,7 @@ class Noise:
         shared = draw(self.shared, shared_seed)
         noise = white[..., :3] * tf.sqrt(1 - shared) + white[..., 3:] * tf.sqrt(shared)
         noise = self.texture(noise, texture_seed)
-        sigma = draw(self.sigma, sigma_seed) * np.float32(self.channels)
+        sigma = draw(self.sigma, sigma_seed) * self.channels
         noise *= sigma * tf.math.rsqrt(tf.reduce_mean(noise**2))
         if self.shot:
             noise *= tf.sqrt((tf.maximum(image, 0) + 3) / 103)

@@ -75,9 +75,10 @@ def blur_level(plane: np.ndarray, edges: BasicEdges) -> float:
     profiles = np.take_along_axis(edges.crossings.profiles(plane, DISTANCES), own, axis=1)
     low, high = profiles[:, :1], profiles[:, -1:]
     steps = np.clip((profiles - low) / np.maximum(high - low, 1e-6), 0, 1)
-    peaks = []
-    for sigma in SIGMAS:
-        masked = 5 * steps - 4 * ndimage.gaussian_filter1d(steps, sigma / STEP, mode="nearest")
+    peaks, identity = [], np.eye(len(DISTANCES))
+    for sigma in SIGMAS:  # as a matrix, the mask is much quicker than filtering every profile
+        blur = ndimage.gaussian_filter1d(identity, sigma / STEP, mode="nearest")
+        masked = steps @ (5 * identity - 4 * blur)
         peaks.append((masked.max(axis=1) + 1 - masked.min(axis=1)) / 2)  # both sides alike
     rising = np.maximum.accumulate(peaks).T
     return float(np.mean([np.interp(OVERSHOOT, peak, SIGMAS) for peak in rising]))

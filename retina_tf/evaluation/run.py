@@ -1,7 +1,9 @@
 """Score several upscalers side by side on a folder."""
 
+import functools
 import math
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -21,6 +23,7 @@ from retina_tf.images.picture import Frame, Picture
 from retina_tf.methods import get_method
 
 WORST_CASES = 3  # kept for each model and condition
+THREADS = 2  # conditions scored at once; each holds several float copies of the photograph
 Contender = Callable[[Path, np.ndarray], np.ndarray]  # from an input's file name and pixels
 
 
@@ -31,6 +34,12 @@ class Evaluation:
     worst: dict[tuple[str, str], list[Case]] = field(default_factory=dict)
     edges_picture: np.ndarray | None = None
     errors: list[str] = field(default_factory=list)  # of photographs that were left out
+
+    def add(self, key: tuple[str, str], image: str, scores: Scores, case: Case | None) -> None:
+        self.scores.setdefault(key, {})[image] = scores
+        if case:
+            cases = [*self.worst.get(key, []), case]
+            self.worst[key] = sorted(cases, key=lambda case: case.gain)[:WORST_CASES]
 
     def means(self) -> dict[tuple[str, str], Scores]:
         """By condition and model, over the images that have each score."""
@@ -99,15 +108,15 @@ def evaluate(
             evaluation.errors.append(str(error))
             continue
         if own := trial.reference.own_scores():
-            evaluation.scores.setdefault(("", "reference"), {})[name] = own
+            evaluation.add(("", "reference"), name, own, None)
         if pictures and own and evaluation.edges_picture is None:
             rgb = pixels.from_float(pixels.to_rgb(trial.reference.image) / 255, np.uint8)
             evaluation.edges_picture = draw_basic_edges(rgb, trial.reference.edges)
-        for condition in protocol.conditions:
-            inputs = list(trial.inputs(condition))
-            for relative, low in inputs if save_inputs else ():
-                _save_input(Path(save_inputs or "", relative), low)
-            _score(evaluation, trial, condition, inputs, contenders, pictures)
+        score = functools.partial(_score, trial, contenders, save_inputs, pictures)
+        with ThreadPoolExecutor(THREADS) as pool:
+            for results in pool.map(score, dict.fromkeys(protocol.conditions)):
+                for key, (scores, case) in results.items():
+                    evaluation.add(key, name, scores, case)
         progress(done, len(photographs))
     if not evaluation.scores:
         raise InputError(evaluation.errors[0])
@@ -115,28 +124,29 @@ def evaluate(
 
 
 def _score(
-    evaluation: Evaluation,
     trial: Trial,
-    condition: str,
-    inputs: list[tuple[Path, np.ndarray]],
     contenders: dict[str, Contender],
+    save_inputs: Path | None,
     pictures: bool,
-) -> None:
-    reference = trial.reference
+    condition: str,
+) -> dict[tuple[str, str], tuple[Scores, Case | None]]:
+    reference, inputs, results = trial.reference, list(trial.inputs(condition)), {}
+    if save_inputs:
+        for relative, low in inputs:
+            _save_input(Path(save_inputs, relative), low)
     for model, upscale in contenders.items():
         output, *planted = (to_levels(upscale(*each)) for each in inputs)
-        scores = reference.score(output)
+        scores, case = reference.score(output), None
         if trial.marks:
             scores |= reference.score_marks(trial.marks, planted[0] - output)
         if model == "bicubic":
             bicubic, bicubic_scores = output, scores
         scores = against_bicubic(scores, bicubic_scores)
-        evaluation.scores.setdefault((condition, model), {})[trial.name] = scores
         if pictures and model != "bicubic":
             shown = crops(reference.image, bicubic, output, reference.region)
-            cases = evaluation.worst.setdefault((condition, model), [])
-            cases.append(Case(trial.name, condition, model, scores["gain"], *shown))
-            cases[:] = sorted(cases, key=lambda case: case.gain)[:WORST_CASES]
+            case = Case(trial.name, condition, model, scores["gain"], *shown)
+        results[condition, model] = scores, case
+    return results
 
 
 def _model(name: str | Path, scale: int) -> Contender:

@@ -73,7 +73,7 @@ class _Run:
                 self._train_stage(stage, int(first), int(last))
         share, after = guard.settle() if guard else (1, self._level_and_validate())
         self.record.finish(self.model)
-        return Outcome(self.start.camera, after, guard and guard.before, share)
+        return Outcome(self.start.camera, after, guard.before if guard else None, share)
 
     def _train_stage(self, stage: Stage, first: int, last: int) -> None:
         done, steps = self.record.step - first, last - first

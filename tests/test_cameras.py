@@ -1,0 +1,86 @@
+import json
+
+import cv2
+import keras
+import numpy as np
+import pytest
+from PIL import Image
+
+import retina_tf
+from retina_tf import pixels
+from retina_tf.data.estimation import estimate_camera, jpeg_quality
+from retina_tf.evaluation.fidelity import psnr
+from retina_tf.images.photographs import find_photographs
+from retina_tf.training.guard import Guard
+
+
+def captured(image, sigma, quality=None):
+    noisy = image + np.random.default_rng(0).normal(0, 1, image.shape) * sigma
+    stored = pixels.from_float(noisy / 255, np.uint8)
+    if quality is None:
+        return stored
+    encoded = cv2.imencode(".jpg", stored[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, quality])[1]
+    return cv2.imdecode(encoded, cv2.IMREAD_COLOR_RGB)
+
+
+@pytest.mark.parametrize("quality", [None, 30, 60, 85])
+def test_jpeg_quality_is_read_from_the_pixels(quality, retina):
+    assert jpeg_quality(captured(retina, 2, quality)) == pytest.approx(quality, abs=2)
+
+
+def test_noise_is_told_from_texture(photos, retina, tmp_path):
+    Image.fromarray(captured(retina, (4, 7, 10))).save(tmp_path / "a.png")
+    camera = estimate_camera(find_photographs(tmp_path), find_photographs(photos))
+    assert camera.jpeg is None and not camera.measured.shot
+    assert camera.measured.channels == pytest.approx((4, 7, 10), rel=0.15)
+
+
+def test_adapting_helps_on_that_camera(cli, photos, retina, tmp_path):
+    reference, run = retina[200:440, 120:360], tmp_path / "run"
+    low = captured(pixels.resize(reference, (120, 120)), 16)
+    command = "train", photos, "-o", run, "--from", "fundus", "--noise", 14, 18, "--steps", 60
+    printed = cli(*command).stdout
+    assert "before:" in printed and "after:" in printed and "lesion contrast" in printed
+    before, after = (
+        psnr(np.float32(reference), retina_tf.upscale(low, model=model))
+        for model in ("fundus", run / "model.keras")
+    )
+    assert after > before + 0.5
+    # A run that was stored before these settings existed still opens.
+    stored = json.loads((run / "run.json").read_text())
+    del stored["jpeg"], stored["captures"]
+    (run / "run.json").write_text(json.dumps(stored))
+    assert cli(*command).stdout == printed
+
+
+def test_a_run_that_does_harm_hands_back_its_start(cli, photos, tmp_path):
+    harm = "--learning-rate", 1, "--steps", 20
+    assert "did not help" in cli("train", photos, "-o", tmp_path, "--from", "fundus", *harm).stdout
+    start, end = (
+        retina_tf.load_model(m).get_weights() for m in ("fundus", tmp_path / "model.keras")
+    )
+    assert all(map(np.array_equal, start, end))
+
+
+@pytest.mark.parametrize(
+    ("psnr_at", "contrast_at", "share"),
+    [
+        (lambda w: 40 + w, lambda w: 0.95 - 0.04 * w, 1),
+        (lambda w: 40 + w * (0.6 - w), lambda w: 0.95, 0.5),
+        (lambda w: 40 + w, lambda w: 0.95 - 0.15 * w, 0.25),
+        (lambda w: 40 - w, lambda w: 0.95, 0),
+    ],
+)
+def test_the_guard_keeps_what_costs_neither_psnr_nor_lesions(psnr_at, contrast_at, share):
+    layer = keras.layers.Dense(1, use_bias=False, kernel_initializer="zeros")
+    model = keras.Sequential([keras.Input((1,)), layer])
+
+    def validate():
+        weight = layer.kernel.numpy().item()
+        scores = {"psnr": psnr_at(weight), "contrast": contrast_at(weight), "bicubic_contrast": 0.9}
+        return {f"validation_{name}": value for name, value in scores.items()}
+
+    guard = Guard(model, validate)
+    layer.kernel.assign([[1]])
+    assert guard.settle() == (share, validate())
+    assert layer.kernel.numpy().item() == share

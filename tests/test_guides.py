@@ -1,0 +1,33 @@
+"""Every `retina-tf` command and Python block of the guides runs as it is written."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+GUIDES = ("upscaling", "python", "training", "cameras", "evaluation", "export", "wls")
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *(ROOT / "docs" / f"{name}.md" for name in GUIDES)]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_examples_run(page, cli, photos, crop, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Image.fromarray(crop).save("photo.jpg")
+    for folder in ("photos", "archive", "scans", "captures"):
+        shutil.copytree(photos / "images", folder)
+    text = page.read_text("utf-8").replace("\nother-tool ", "\nretina-tf upscale ")
+    names, count = {}, 0
+    for language, block in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
+        if language == "python":
+            exec(block, names)
+            count += 1
+        for line in re.findall(r"^retina-tf (.*)", block, re.MULTILINE):
+            words = shlex.split(line, comments=True)
+            result = cli(*words, *(["--steps", 1] if words[0] == "train" else []))
+            assert result.exit_code == 0, (line, result.output)
+            count += 1
+    assert count
