@@ -53,33 +53,36 @@ class Camera:
             (0.08, soft),
         )
         faint_noise = sometimes(0.7, Noise((0.5, 3)))
-        sensor = _sensor((1, 7))
+        # Fainter correlated noise is so like a retina's own colour texture that both would go.
+        correlated = one_of(
+            (0.4, _correlated((2.5, 6))),
+            (0.6, chain(_white((3, 7)), DEVELOPED, sometimes(0.3, Jpeg((80, 97))))),
+        )
         any_camera = one_of(
-            (0.40, optics),
-            (0.22, chain(optics, sensor)),
-            (0.11, chain(soft, sensor)),  # in low light the pupil is wide and the exposure long
-            (0.21, chain(optics, faint_noise, Jpeg((65, 94)))),
-            (0.06, chain(optics, sensor, DEVELOPED, sometimes(0.3, Jpeg((80, 97))))),
+            (0.38, optics),
+            (0.18, chain(optics, _white((1.2, 6.5)))),
+            # In low light the pupil is wide and the exposure long.
+            (0.13, chain(soft, _white((2.5, 8)))),
+            (0.25, chain(optics, faint_noise, Jpeg((65, 92)))),
+            (0.06, chain(optics, correlated)),
         )
         if self == ANY_CAMERA:
             return any_camera
-        own = chain(
-            optics,
-            self.measured or (_sensor(self.noise) if self.noise else faint_noise),
-            Jpeg(self.jpeg) if self.jpeg else Chain(),
-        )
+        stated = self.noise and one_of((0.85, _white(self.noise)), (0.15, _correlated(self.noise)))
+        noise = self.measured or stated or faint_noise
+        own = chain(optics, noise, Jpeg(self.jpeg) if self.jpeg else Chain())
         return one_of((OWN_SHARE, own), (1 - OWN_SHARE, any_camera))
 
 
 ANY_CAMERA = Camera()
 
 
-def _sensor(sigma: Range) -> Step:
-    return one_of(
-        (0.42, Noise(sigma)),
-        (0.42, Noise(sigma, shot=True)),
-        (0.16, Noise(sigma, shot=True, shared=(0, 0.4), texture=Blur((0.4, 1.1)))),
-    )
+def _white(sigma: Range) -> Step:
+    return one_of((1, Noise(sigma)), (1, Noise(sigma, shot=True)))
+
+
+def _correlated(sigma: Range) -> Step:
+    return Noise(sigma, shot=True, shared=(0, 0.4), texture=Blur((0.4, 1.1)))
 
 
 def _span(bounds: Range) -> str:

@@ -23,7 +23,16 @@ def mse(target: tf.Tensor, output: tf.Tensor) -> tf.Tensor:
 
 def log_mse(target: tf.Tensor, output: tf.Tensor) -> tf.Tensor:
     """Mean PSNR, in effect, so that noisy patches do not drown clean ones."""
-    return tf.reduce_mean(tf.math.log(patch_errors(target, output) + 0.3))
+    return tf.reduce_mean(_log_errors(target, output))
+
+
+def harm(target: tf.Tensor, output: tf.Tensor, by_bicubic: tf.Tensor) -> tf.Tensor:
+    """As `log_mse`, but only by how much a patch is worse than with bicubic."""
+    return tf.reduce_mean(tf.nn.relu(_log_errors(target, output) - _log_errors(target, by_bicubic)))
+
+
+def _log_errors(target: tf.Tensor, output: tf.Tensor) -> tf.Tensor:
+    return tf.math.log(patch_errors(target, output) + 0.3)
 
 
 def kept_contrast(response: tf.Tensor, marks: tf.Tensor) -> tf.Tensor:

@@ -36,19 +36,22 @@ class _Core:
 class Objective(_Core):
     def __init__(self, model: keras.Model, recipe: Recipe, stage: Stage) -> None:
         super().__init__(model)
-        self.error, self.contrast, self.holds_blobs = recipe.loss, stage.contrast, recipe.blobs
+        self.recipe, self.contrast = recipe, stage.contrast
 
     def __call__(self, batch: Example) -> tf.Tensor:
         # The contrast term is steady, so a second pass over a third of the batch is enough.
         twins = (tf.shape(batch["input"])[0] + 2) // 3
         output, responses = self._run(batch, twins)
-        loss = self.error(batch["target"], output)
+        loss = self.recipe.loss(batch["target"], output)
+        if self.recipe.harm:
+            by_bicubic = self._bicubic(batch["input"])
+            loss += self.recipe.harm * losses.harm(batch["target"], output, by_bicubic)
         # Keeps small what `parts.level` must correct afterwards, at the cost of a bias elsewhere.
         loss += 2 * losses.mse(0.0, parts.flat_offset(self.core, self.geometry.halo))
         if self.contrast:
             ours, bicubics = responses
             loss += self.contrast(ours, bicubics, batch["marks"][:twins])
-        if self.holds_blobs:
+        if self.recipe.blobs:
             corners = tf.cast(batch["input"][:2, 0, 0] * 255, tf.int64)  # a seed that resumes
             seed = tf.reduce_sum(corners * (1, 2**8, 2**16), axis=1)
             loss += blob_loss(self.core, self.geometry, seed)

@@ -33,6 +33,7 @@ class Recipe:
     learning_rate: float
     tuning_steps: int = 3_000  # from a trained model
     bias_rate: float = 1.0  # times the learning rate, under SOAP
+    harm: float = 0.0  # the weight of losses.harm
     blobs: bool = False  # whether blob_loss is added
     zca: Zca | None = None  # fitted to each stage's patches, and applied to the target
     sides: tuple[int, ...] = (1150, 1000, 640)  # see sample_patches

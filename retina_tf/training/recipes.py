@@ -55,10 +55,12 @@ def fundus(scale: int, camera: Camera = ANY_CAMERA) -> Recipe:
         sometimes(0.7, Grey()),
     )
     first, last = base.stages
+    margin = 0.005 + 0.012 * (scale - 2)  # the smallest marks fall further below a patch's mean
     return replace(
         base,
         pairing=replace(base.pairing, augment=one_of((0.93, base.pairing.augment), (0.07, bold))),
-        stages=(first, replace(last, contrast=losses.Contrast(40, (0.3, 1, 0.3), 0.005, 0.12))),
+        stages=(first, replace(last, contrast=losses.Contrast(40, (0.3, 1, 0.3), margin, 0.12))),
+        harm=2.5,
         blobs=True,
     )
 
