@@ -58,14 +58,14 @@ class Camera:
             (0.4, _correlated((2.5, 6))),
             (0.6, chain(_white((3, 7)), DEVELOPED, sometimes(0.3, Jpeg((80, 97))))),
         )
-        any_camera = one_of(
-            (0.38, optics),
-            (0.18, chain(optics, _white((1.2, 6.5)))),
-            # In low light the pupil is wide and the exposure long.
-            (0.13, chain(soft, _white((2.5, 8)))),
-            (0.25, chain(optics, faint_noise, Jpeg((65, 92)))),
-            (0.06, chain(optics, correlated)),
+        sensor = one_of(
+            (0.38, Chain()),
+            (0.18, _white((1.2, 6.5))),
+            (0.25, chain(faint_noise, Jpeg((65, 92)))),
+            (0.06, correlated),
         )
+        low_light = chain(soft, _white((2.5, 8)))  # the pupil is wide and the exposure long
+        any_camera = one_of((0.87, chain(optics, sensor)), (0.13, low_light))
         if self == ANY_CAMERA:
             return any_camera
         stated = self.noise and one_of((0.85, _white(self.noise)), (0.15, _correlated(self.noise)))

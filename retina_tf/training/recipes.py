@@ -38,6 +38,7 @@ def fundus_base(scale: int, camera: Camera = ANY_CAMERA) -> Recipe:
         ),
         loss=losses.log_mse,
         steps=20_000,
+        tuning_steps=2_000,
         batch_size=9,
         tile=40,
         learning_rate=2e-3,
