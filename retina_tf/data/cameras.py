@@ -24,6 +24,8 @@ SOFTENED = sometimes(0.6, Blur((0.3, 0.8)))
 DEVELOPED = chain(Demosaic(), sometimes(0.5, Sharpen((0.2, 1))))
 # A real reference has grain, which must not be taken for an error.
 GRAIN = Noise((0.3, 1.9), shared=(0, 1), texture=one_of((0.75, SOFTENED), (0.25, DEVELOPED)))
+# Nor must its own compression, which turns stronger noise into blotches.
+COMPRESSED = chain(sometimes(0.5, Noise((1, 3.5), texture=Blur((0.3, 1.5)))), Jpeg((60, 93)))
 OWN_SHARE = 0.85  # of the pictures, for one camera; the rest keep the network fit for any
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from retina_tf.data.cameras import ANY_CAMERA, GRAIN, Camera
+from retina_tf.data.cameras import ANY_CAMERA, COMPRESSED, GRAIN, Camera
 from retina_tf.data.pipeline import Pairing
 from retina_tf.data.steps import Blur, Exposure, Grey, Jpeg, Stretch, chain, one_of, sometimes
 from retina_tf.errors import InputError
@@ -23,7 +23,7 @@ def fundus_base(scale: int, camera: Camera = ANY_CAMERA) -> Recipe:
                 Exposure((0.6, 1.25), tint=0.2),
                 sometimes(0.4, Blur((0.4, 1.1))),
                 sometimes(0.7, GRAIN),
-                sometimes(0.2, Jpeg((75, 97))),  # so can its own compression be
+                sometimes(0.3, COMPRESSED),
             ),
             degrade=camera.capture(scale),
             finish=sometimes(0.12, one_of((1, Grey()), (2, Grey(GREEN)))),
@@ -56,7 +56,7 @@ def fundus(scale: int, camera: Camera = ANY_CAMERA) -> Recipe:
         sometimes(0.7, Grey()),
     )
     first, last = base.stages
-    margin = 0.005 + 0.012 * (scale - 2)  # the smallest marks fall further below a patch's mean
+    margin = 0.005 if scale == 2 else 0.03  # the smallest marks fall further below a patch's mean
     return replace(
         base,
         pairing=replace(base.pairing, augment=one_of((0.93, base.pairing.augment), (0.07, bold))),
