@@ -69,7 +69,7 @@ class Bench:
         }
         yield ["work", "ms", "rival", "its ms", "its time over ours"]
         for (work, rival), pair in pairs.items():
-            ours, theirs = (cost.seconds for cost in race(*pair, rounds=3, seconds=4))
+            ours, theirs = (cost.seconds for cost in race(*pair, rounds=2, seconds=3))
             yield [work, ms(ours), rival, ms(theirs), f"{theirs / ours:.2f}"]
         ours, theirs = (
             sum(p.stat().st_size for p in f.glob("*.png")) for f in (self.out, self.theirs)

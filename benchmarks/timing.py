@@ -59,7 +59,7 @@ class Call(Program):
             self.wait(process)
 
 
-def race(*rivals, rounds=1, seconds=0.5):
+def race(*rivals, rounds=1, seconds=0.25):
     """Each one's median cost. They take turns, so that a busy moment slows them alike."""
     with ExitStack() as stack:
         timers, times = [stack.enter_context(rival.started()) for rival in rivals], []

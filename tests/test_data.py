@@ -136,3 +136,11 @@ def test_a_mask_of_another_size_is_named(tmp_path):
     Image.new("L", (30, 40)).save(tmp_path / "m.png")
     with pytest.raises(InputError, match=r"m\.png: the mask is not the size"):
         Photograph(tmp_path / "a.png", tmp_path / "m.png").read()
+
+
+def test_an_input_is_grey_exactly_when_its_target_is(crop):
+    pairing = pipeline.Pairing(steps.Chain(), finish=steps.sometimes(0.5, steps.Grey()))
+    made = pipeline.examples(crop[None, :16, :16], pairing, margin=0, seed=0)
+    batch = next(iter(made.batch(20)))
+    assert 0 < (np.ptp(batch["input"], axis=3).max(axis=(1, 2)) == 0).sum() < 20
+    np.testing.assert_allclose(batch["input"], batch["target"], atol=0.51 / 255)

@@ -172,3 +172,13 @@ for model in "fundus", "srcnn":
 print({"tensorflow", "keras"} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
+
+
+@pytest.mark.parametrize("scale", models.TRAINED_SCALES)
+@pytest.mark.parametrize("model", ["fundus", "fundus-large"])
+def test_noisy_grey_keeps_its_level_and_loses_noise(model, scale, retina):
+    reference = np.float32(retina[200:440, 120:360, 1:2])
+    low = degraded(reference, conditions.noisy, scale)
+    ours, bicubic = (retina_tf.upscale(low, scale, name) for name in (model, "bicubic"))
+    assert abs(ours.mean() - bicubic.mean()) < 0.25
+    assert psnr(reference, ours) > psnr(reference, bicubic)

@@ -32,7 +32,6 @@ class Pairing:
         With marks, `planted` is the input again, with the same noise, after `marks` was added.
         """
         augment_seed, degrade_seed, target_seed, finish_seed, marks_seed = steps.split(seed, 5)
-        store = steps.chain(self.finish, steps.Round())
         scene = self.augment(tf.cast(patch, tf.float32), augment_seed)
         record = steps.chain(self.grain, steps.Round())
         reference, seen = (record(x, seed + 1) for x in (scene, self.lens(scene, seed - 1)))
@@ -40,7 +39,7 @@ class Pairing:
         inner = np.s_[margin : margin + side, margin : margin + side]
 
         def captured(image: tf.Tensor) -> tf.Tensor:
-            return store(self.degrade(image, degrade_seed), finish_seed)
+            return steps.Round()(self.finish(self.degrade(image, degrade_seed), finish_seed), seed)
 
         example = {
             "input": captured(seen),

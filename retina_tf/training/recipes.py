@@ -61,13 +61,13 @@ def fundus(scale: int, camera: Camera = ANY_CAMERA) -> Recipe:
         base,
         pairing=replace(base.pairing, augment=one_of((0.93, base.pairing.augment), (0.07, bold))),
         stages=(first, replace(last, contrast=losses.Contrast(40, (0.3, 1, 0.3), margin, 0.12))),
-        harm=2.5,
+        harm=1.2 if scale == 2 else 2.5,  # more costs sharpness on clean input
         blobs=True,
     )
 
 
 def fundus_large(scale: int, camera: Camera = ANY_CAMERA) -> Recipe:
-    return replace(fundus(scale, camera), network="fundus-large", tuning_steps=1_000)
+    return replace(fundus(scale, camera), network="fundus-large", harm=2.5, tuning_steps=1_000)
 
 
 RECIPES: dict[str, Callable[[int, Camera], Recipe]] = {
