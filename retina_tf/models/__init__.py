@@ -6,7 +6,7 @@ WEIGHTS = Path(__file__).parent / "weights"
 TRAINED_SCALES = (2, 3, 4)
 NETWORKS = {
     "fundus": "Fast network for retinal photographs: removes noise and keeps lesions",
-    "fundus-large": "The same with more layers: a little better, and about four times slower",
+    "fundus-large": "The same with more layers: slower, and better on correlated noise",
     "srcnn": "SRCNN with the retinal training procedure of Krylov et al.",
 }
 INTERPOLATORS = {

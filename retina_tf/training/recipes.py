@@ -6,7 +6,7 @@ from functools import partial
 
 from retina_tf.data.cameras import ANY_CAMERA, COMPRESSED, GRAIN, Camera
 from retina_tf.data.pipeline import Pairing
-from retina_tf.data.steps import Blur, Exposure, Grey, Jpeg, Stretch, chain, one_of, sometimes
+from retina_tf.data.steps import Blur, Exposure, Grey, Stretch, chain, one_of, sometimes
 from retina_tf.errors import InputError
 from retina_tf.pixels import GREEN
 from retina_tf.training import losses
