@@ -1,4 +1,5 @@
 import csv
+import json
 import subprocess
 import sys
 
@@ -134,3 +135,13 @@ def test_mistakes_get_one_line_before_training_starts(cli, photos, trained, tmp_
     before = (trained / "model.keras").read_bytes()
     assert "steps 100, not 7" in cli("train", photos, "-o", trained, "--steps", 7).stderr
     assert (trained / "model.keras").read_bytes() == before
+
+
+def test_a_freshly_trained_model_exports_and_evaluates(cli, trained, photos, tmp_path):
+    assert cli("export", trained / "model.keras", "-o", tmp_path, "--photos", photos).exit_code == 0
+    both = ["--model", trained / "model.keras", "--model", tmp_path / "model.tflite"]
+    rows = json.loads(cli("evaluate", photos, *both, "--metric", "lesions", "--json").stdout)
+    for condition in ("clean", "noisy"):
+        _, keras, int8 = (row for row in rows["results"] if row["condition"] == condition)
+        assert keras["psnr"] - int8["psnr"] <= 0.1
+        assert abs(keras["dots"] - int8["dots"]) <= 0.02
