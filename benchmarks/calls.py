@@ -15,7 +15,7 @@ import numpy as np
 import retina_tf
 from retina_tf import pixels
 from retina_tf.images.files import read_pixels
-from retina_tf.runtime.litert import core_count
+from retina_tf.runtime.tiling import core_count
 
 STEPS = 240  # enough for the pipeline to make a new pool of examples
 

@@ -14,6 +14,7 @@ from skimage import data
 
 from retina_tf import pixels
 from retina_tf.images.files import read_pixels
+from retina_tf.resampling import resize
 
 FOLDERS = {"40": (40, (576, 750)), "500": (500, (48, 64)), "5000": (5000, (48, 64))}
 
@@ -34,12 +35,12 @@ def write_dicom(path, image):
 folder, source, *sizes = sys.argv[1:]
 photo = pixels.to_rgb(read_pixels(Path(source))) if source else data.retina()
 for size in sizes:
-    image = pixels.resize(photo, tuple(map(int, size.split("x")[::-1])))
+    image = resize(photo, tuple(map(int, size.split("x")[::-1])))
     write_png(Path(folder, size, "rgb.png"), image)
     write_png(Path(folder, size, "grey.png"), image[..., 1])
     write_png(Path(folder, size, "deep.png"), image * np.uint16(257))
     write_dicom(Path(folder, size, "rgb.dcm"), image)
 for name, (count, size) in FOLDERS.items():
-    image = pixels.resize(photo, size)
+    image = resize(photo, size)
     for number in range(count):
         write_png(Path(folder, name, f"{number}.png"), image)

@@ -6,7 +6,7 @@ import click
 import cv2
 import numpy as np
 from scipy import ndimage
-from tables import markdown
+from tables import print_table
 
 import retina_tf
 from retina_tf import pixels
@@ -129,7 +129,7 @@ def main(photos: Path, idrid, names, scale, every):
         both = np.array([scores(references, d, models, scale, *mark) for d in degrades])
         kept |= {f"dots, {name}": both[..., 1], f"lines, {name}": both[..., 2]}
     rows = [[name, *map(against_bicubic, values)] for name, values in kept.items()]
-    print(markdown([["contrast kept", *STANDARD], *rows]))
+    print_table([["contrast kept", *STANDARD], *rows])
 
     odd = {d.__name__: (references, d) for d in (correlated_noise, demosaiced, sharpened, webp)}
     for degrade in (conditions.clean, conditions.noisy):
@@ -139,7 +139,7 @@ def main(photos: Path, idrid, names, scale, every):
         decibels, dots, lines = scores(*case, models, scale).T
         gains = " / ".join(f"{x - decibels[0]:+.2f}" for x in decibels[1:])
         rows.append([name.replace("_", " "), gains, *map(against_bicubic, (dots, lines))])
-    print(markdown([["input", "gain, dB", "dots", "lines"], *rows]))
+    print_table([["input", "gain, dB", "dots", "lines"], *rows])
 
 
 def against_bicubic(values):

@@ -12,6 +12,7 @@ from retina_tf import pixels
 from retina_tf.evaluation.fidelity import psnr
 from retina_tf.images.photographs import find_photographs
 from retina_tf.models.srcnn import load_published
+from retina_tf.resampling import resize
 
 scale = int(sys.argv[3])
 model, scores = load_published(sys.argv[2], scale), []
@@ -19,8 +20,8 @@ for photograph in find_photographs(Path(sys.argv[1])):
     luma = np.rint(16 + 219 * pixels.to_float(photograph.read()[0]) @ pixels.LUMA)
     height, width = (side // scale for side in luma.shape)
     luma = luma[: height * scale, : width * scale]
-    low = pixels.resize(luma / 255, (height, width))
-    outputs = pixels.resize(low, luma.shape), model(pixels.to_rgb(low)[None]).numpy()[0, ..., 1]
+    low = resize(luma / 255, (height, width))
+    outputs = resize(low, luma.shape), model(pixels.to_rgb(low)[None]).numpy()[0, ..., 1]
     inner = np.s_[scale:-scale, scale:-scale]
     scores.append([psnr(luma[inner], np.rint(255 * output[inner])) for output in outputs])
 print("bicubic {:.2f} dB, SRCNN {:.2f} dB".format(*np.mean(scores, axis=0)))

@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 import click
-from tables import markdown
+from tables import print_table
 from timing import Call, Program, race
 
 from retina_tf.models import NETWORKS, TRAINED_SCALES
@@ -184,7 +184,7 @@ def main(only, photo, **options):
         bench = Bench(Path(folder), **options)
         for section in only:
             click.echo(f"## {section}\n")
-            click.echo(markdown(list(getattr(bench, section)())))
+            print_table(getattr(bench, section)())
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ Finished runs are kept, so the command resumes.
 from pathlib import Path
 
 import click
-from tables import markdown
+from tables import print_table
 
 from retina_tf.evaluation.run import evaluate
 from retina_tf.evaluation.trial import Protocol
@@ -56,7 +56,7 @@ def main(natural: Path, drive: Path, diaretdb1: Path, published: Path, every: in
     rows = [
         [name, paper, cells[name, "aliased"], cells[name, "clean"]] for name, paper in PAPER.items()
     ]
-    print(markdown([["", "paper", "plain cubic", "antialiased cubic"], *rows]))
+    print_table([["", "paper", "plain cubic", "antialiased cubic"], *rows])
 
 
 if __name__ == "__main__":

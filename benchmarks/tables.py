@@ -1,6 +1,12 @@
 """Tables that can be pasted into the docs."""
 
+from collections.abc import Iterable
 
-def markdown(rows: list[list[str]]) -> str:
-    head, *body = ("| " + " | ".join(row) + " |" for row in rows)
-    return "\n".join([head, "|---" * len(rows[0]) + "|", *body, ""])
+
+def print_table(rows: Iterable[list[str]]) -> None:
+    """In Markdown, each row as soon as it is known."""
+    for number, row in enumerate(rows):
+        print("| " + " | ".join(row) + " |", flush=True)
+        if number == 0:
+            print("|---" * len(row) + "|")
+    print()

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from tables import markdown
+from tables import print_table
 
 from retina_tf import pixels, wls
 from retina_tf.evaluation.fidelity import psnr
@@ -57,4 +57,4 @@ for name, (factor, settings) in ROWS.items():
     means, (gain, share) = [r[:, 0].mean() for r in results], np.vstack(results).mean(axis=0)
     gains = (f"{value:+.2f}" for value in (*means, np.mean(means), gain))
     table.append([name, *gains, f"{share:.0%}" if factor == 2 else ""])
-print(markdown(table))
+print_table(table)

@@ -3,7 +3,7 @@
 import functools
 import hashlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +11,12 @@ import numpy as np
 
 from retina_tf import __version__, models, pixels
 from retina_tf.errors import InputError
-from retina_tf.grain import restore_grain
+from retina_tf.resampling import Layer, compose
 from retina_tf.runtime import Upscaler
+from retina_tf.wls_litert import magnify_image
 
 LARGEST_SCALE = 16
-CONTEXT = 16  # input rows: the widest halo, plus the reach of `restore_grain`
-Enlarge = Callable[[np.ndarray, tuple[int, int]], np.ndarray]  # grey or RGB HxWxC, and its new size
+Enlarge = Callable[[np.ndarray, float], np.ndarray]  # grey or RGB HxWxC, and the factor
 
 
 def upscale(
@@ -45,12 +45,12 @@ class Method:
 
     def __call__(self, image: np.ndarray) -> np.ndarray:
         image = _checked(np.asarray(image))
-        planes, size = np.atleast_3d(image), pixels.scaled_size(image.shape, self.scale)
+        planes = np.atleast_3d(image)
         colour, alpha = np.split(planes, [3 if planes.shape[2] >= 3 else 1], axis=2)
-        output = self.enlarge(colour, size)
+        output = self.enlarge(colour, self.scale)
         if alpha.size:
-            output = np.dstack([output, pixels.resize(alpha, size)])
-        return output.reshape(size + image.shape[2:])
+            output = np.dstack([output, _by_bicubic(alpha, self.scale)])
+        return output.reshape(output.shape[:2] + image.shape[2:])
 
 
 def get_method(
@@ -63,7 +63,7 @@ def get_method(
         raise InputError(f"denoise {denoise:g}: must be from 0 to 1")
     if model in models.INTERPOLATORS:
         checksum = hashlib.sha256(f"{model} {__version__}".encode()).hexdigest()
-        enlarge = _wls(scale or 2) if model == "wls" else pixels.resize
+        enlarge = magnify_image if model == "wls" else _by_bicubic
         return Method(str(model), scale or 2, checksum, enlarge)
     if model in models.NETWORKS:
         return _shipped(str(model), scale or 2, denoise)
@@ -71,11 +71,10 @@ def get_method(
     if path.suffix not in (".keras", ".tflite") or not path.is_file():
         names = ", ".join([*models.NETWORKS, *models.INTERPOLATORS])
         raise InputError(f"{model}: not a .keras or .tflite file, nor one of {names}")
-    content = path.read_bytes()
-    upscaler = _opened(path, hashlib.sha256(content).digest())
-    if scale and scale > upscaler.scale:
-        raise InputError(f"{path}: a ×{upscaler.scale} model cannot enlarge by {scale:g}")
-    return _network(path.name, scale or upscaler.scale, denoise, content, lambda _: upscaler)
+    method = _from_file(path, path.read_bytes(), denoise)
+    if scale and scale > method.scale:
+        raise InputError(f"{path}: a ×{method.scale} model cannot enlarge by {scale:g}")
+    return replace(method, scale=scale or method.scale)
 
 
 @functools.lru_cache(8)
@@ -90,8 +89,14 @@ def _shipped(name: str, scale: float, denoise: float) -> Method:
 
 
 @functools.lru_cache(8)
-def _opened(path: Path, digest: bytes = b"") -> Any:
-    """`digest` only keeps the cache from answering for a file that has changed."""
+def _from_file(path: Path, content: bytes, denoise: float) -> Method:
+    upscaler = _opened(path, content)
+    return _network(path.name, upscaler.scale, denoise, content, lambda _: upscaler)
+
+
+@functools.lru_cache(8)
+def _opened(path: Path, content: bytes = b"") -> Any:
+    """`content` only keeps the cache from answering for a file that has changed."""
     if path.suffix == ".tflite":
         return Upscaler(path)
     from retina_tf.models.files import KerasUpscaler
@@ -102,42 +107,34 @@ def _opened(path: Path, digest: bytes = b"") -> Any:
 def _network(
     name: str, scale: float, denoise: float, weights: bytes, upscaler_for: Callable
 ) -> Method:
-    def enlarge(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-        return _by_network(upscaler_for(image), denoise, image, size)
+    def enlarge(image: np.ndarray, factor: float) -> np.ndarray:
+        return _by_network(upscaler_for(image), denoise, image, factor)
 
     ending = "" if denoise == 1 else f" denoise {denoise:g}"
     checksum = hashlib.sha256(weights + ending.encode()).hexdigest()
     return Method(name + ending, scale, checksum, enlarge)
 
 
-def _by_network(
-    upscaler: Any, denoise: float, image: np.ndarray, size: tuple[int, int]
-) -> np.ndarray:
-    """At the network's own scale, then resized to `size` if that is another."""
-    scale, gain = upscaler.scale, pixels.dim_gain(image)
-    if size == pixels.scaled_size(image.shape, scale) and denoise == 1:
+def _by_network(upscaler: Any, denoise: float, image: np.ndarray, factor: float) -> np.ndarray:
+    """At the network's own scale, then resampled if `factor` is another."""
+    gain = pixels.dim_gain(image)
+    if factor == upscaler.scale and denoise == 1:
         return upscaler(image, gain=gain)
 
-    def rows(first: int, last: int) -> np.ndarray:
-        top = max(first // scale - CONTEXT, 0)
-        strip = image[top : last // scale + CONTEXT]
-        enlarged = upscaler(strip, gain=gain)
-        if denoise < 1:
-            enlarged = restore_grain(strip, enlarged, 1 - denoise)
-        return enlarged[first - top * scale : last - top * scale]
+    def layers_of(band: np.ndarray) -> list[Layer]:
+        enlarged = Layer(upscaler(band, gain=gain), upscaler.scale)
+        if denoise == 1:
+            return [enlarged]
+        # What the output lacks when it is reduced again is the grain that was removed. Blending
+        # with bicubic would give that back too, but the blur with it.
+        reduced = compose(enlarged.samples, band.shape, dtype=np.float32, clip=False)
+        return [enlarged, Layer((1 - denoise) * (band - reduced))]
 
-    output = np.empty((*size, image.shape[2]), image.dtype)
-    pixels.resize_into(output, rows, len(image) * scale)
-    return output
+    return compose(image, pixels.scaled_size(image.shape, factor), layers_of)
 
 
-def _wls(scale: float) -> Enlarge:
-    def enlarge(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-        from retina_tf.wls.tiled import magnify_image
-
-        return magnify_image(image, scale)
-
-    return enlarge
+def _by_bicubic(image: np.ndarray, factor: float) -> np.ndarray:
+    return compose(image, pixels.scaled_size(image.shape, factor))
 
 
 def _checked(image: np.ndarray) -> np.ndarray:

@@ -1,10 +1,8 @@
-"""Luma, gain and bicubic resizing, shared by every method."""
+"""Colour, gain, sizes and the cubic kernel, shared by every method."""
 
 import math
-from collections.abc import Callable
 
 import numpy as np
-from PIL import Image
 
 from retina_tf.runtime.samples import from_float, to_float, white
 
@@ -12,13 +10,18 @@ __all__ = ["from_float", "to_float", "white"]
 
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # BT.601, which is also YIQ's Y
 GREEN = (0.0, 1.0, 0.0)  # the channel in which lesions are read
-STRIP = 512  # output rows resized at a time, to bound memory
+CUBIC_REACH = 2  # pixels on each side
 
 
 def to_rgb(image: np.ndarray) -> np.ndarray:
     """HxWx3 from grey or colour, without alpha."""
     image = np.atleast_3d(image)
     return image[..., :3] if image.shape[2] >= 3 else image[..., :1].repeat(3, axis=2)
+
+
+def luma(image: np.ndarray) -> np.ndarray:
+    """HxW from grey or RGB HxWxC."""
+    return image @ LUMA if image.shape[2] == 3 else image[..., 0]
 
 
 def dim_gain(image: np.ndarray) -> float:
@@ -44,38 +47,3 @@ def cubic(distance: np.ndarray, a: float = -0.5) -> np.ndarray:
     d = np.abs(distance)
     near, far = ((a + 2) * d - (a + 3)) * d**2 + 1, a * (((d - 5) * d + 8) * d - 4)
     return np.where(d < 1, near, np.where(d < 2, far, 0))
-
-
-def resize(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    """Resize to (height, width) with Pillow's antialiased cubic, rounding once."""
-    planes = np.atleast_3d(image)
-    resized = np.empty((*size, planes.shape[2]), image.dtype)
-    resize_into(resized, lambda first, last: planes[first:last], len(image))
-    return resized.reshape(size + image.shape[2:])
-
-
-def resize_into(output: np.ndarray, rows: Callable[[int, int], np.ndarray], height: int) -> None:
-    """Fill HxWxC `output` from an image of `height` rows, which `rows` gives a slice at a time."""
-    ratio = height / len(output)
-    reach = math.ceil(2 * max(ratio, 1)) + 1
-    for top in range(0, len(output), STRIP):
-        strip = output[top : top + STRIP]
-        start, end = top * ratio, min((top + len(strip)) * ratio, height)
-        first = max(int(start) - reach, 0)
-        source = rows(first, min(int(end) + reach, height))
-        box = (0, start - first, source.shape[1], end - first)
-        for channel in range(output.shape[2]):
-            plane = _resample_plane(to_float(source[..., channel]), strip.shape[:2], box)
-            strip[..., channel] = from_float(plane, output.dtype)
-
-
-def resample(image: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
-    """As `resize`, for float32 HxWxC of any range, which is not clipped."""
-    return np.dstack([_resample_plane(plane, size) for plane in np.moveaxis(image, 2, 0)])
-
-
-def _resample_plane(
-    plane: np.ndarray, size: tuple[int, ...], box: tuple[float, float, float, float] | None = None
-) -> np.ndarray:
-    resized = Image.fromarray(plane).resize((size[1], size[0]), Image.Resampling.BICUBIC, box)
-    return np.asarray(resized)

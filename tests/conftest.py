@@ -6,7 +6,7 @@ from PIL import Image
 from scipy import ndimage
 from skimage import data
 
-from retina_tf import pixels
+from retina_tf.resampling import resize
 from retina_tf_cli.main import main
 
 settings.register_profile("quick", derandomize=True, max_examples=20, deadline=None, database=None)
@@ -16,7 +16,7 @@ settings.load_profile("quick")
 @pytest.fixture(scope="session")
 def retina():
     """The CC0 sample at 705 × 705, reduced so that its JPEG blocks are gone."""
-    return pixels.resize(data.retina(), (705, 705))
+    return resize(data.retina(), (705, 705))
 
 
 @pytest.fixture(scope="session")

@@ -194,20 +194,30 @@ def test_a_killed_run_resumes_to_the_same_files(unbroken):
     assert len(manifest(OUT)) == 120
 
 
-def test_a_dask_cluster_that_loses_a_worker_gives_the_same_files(unbroken):
+def test_a_dask_cluster_that_loses_a_worker_gives_the_same_files(unbroken, cli):
     with Client(
         n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
     ) as client:
-        victim = next(iter(client.run(os.getpid).values()))
+        address, victim = client.scheduler.address, next(iter(client.run(os.getpid).values()))
+        client.run(os.chdir, IN.absolute())
 
         def progress(done, total):
             if done == 10:
                 os.kill(victim, signal.SIGKILL)
 
-        summary = upscale_files([IN], OUT, executor=client.get_executor(), progress=progress)
+        summary = upscale_files([IN], OUT, scheduler=address, progress=progress)
         assert victim not in client.run(os.getpid, on_error="ignore").values()
+        assert cli("upscale", IN, "-o", OUT, "--scheduler", address).stdout == "120 already done\n"
     assert summary.written + summary.skipped == 120
     assert contents(OUT) == unbroken
+
+
+def test_a_scheduler_on_another_machine_needs_tls(cli, monkeypatch):
+    monkeypatch.setattr("distributed.Client", lambda *_, **__: pytest.fail("it connected"))
+    save(IN, "a.png")
+    result = cli("upscale", IN, "-o", OUT, "--scheduler", "tcp://192.0.2.1:8786")
+    assert result.exit_code == 1 and "needs a tls:// address" in result.stderr
+    assert not OUT.exists()
 
 
 def test_the_program_prints_nothing_but_its_own_lines():

@@ -11,6 +11,7 @@ from retina_tf import pixels
 from retina_tf.data.estimation import estimate_camera, jpeg_quality
 from retina_tf.evaluation.fidelity import psnr
 from retina_tf.images.photographs import find_photographs
+from retina_tf.resampling import resize
 from retina_tf.training.guard import Guard
 
 
@@ -37,7 +38,7 @@ def test_noise_is_told_from_texture(photos, retina, tmp_path):
 
 def test_adapting_helps_on_that_camera(cli, photos, retina, tmp_path):
     reference, run = retina[200:440, 120:360], tmp_path / "run"
-    low = captured(pixels.resize(reference, (120, 120)), 16)
+    low = captured(resize(reference, (120, 120)), 16)
     command = "train", photos, "-o", run, "--from", "fundus", "--noise", 14, 18, "--steps", 60
     printed = cli(*command).stdout
     assert "before:" in printed and "after:" in printed and "lesion contrast" in printed

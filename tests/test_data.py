@@ -5,11 +5,12 @@ import tensorflow as tf
 from PIL import Image
 from scipy import ndimage
 
-from retina_tf import InputError, pixels
+from retina_tf import InputError
 from retina_tf.data import pipeline, steps
 from retina_tf.data.patches import sample_patches
 from retina_tf.data.zca import Convolve, Zca
 from retina_tf.images.photographs import Photograph, field_of_view, find_photographs
+from retina_tf.resampling import resize
 from retina_tf.training import losses, recipes
 
 SEED = tf.constant([1, 2])
@@ -20,7 +21,7 @@ INNER = np.s_[5:-5, 5:-5]
 def test_downscalers_match_pillow_and_opencv(factor, crop):
     image, size = np.float32(crop / 2), (128 // factor, 96 // factor)
     expected = {
-        steps.antialiased_cubic: pixels.resize(image / 255, size[::-1]) * 255,
+        steps.antialiased_cubic: resize(image / 255, size[::-1]) * 255,
         steps.plain_cubic: cv2.resize(image, size, interpolation=cv2.INTER_CUBIC),
         steps.area: cv2.resize(image, size, interpolation=cv2.INTER_AREA),
     }

@@ -10,6 +10,7 @@ from scipy import ndimage
 import retina_tf
 from retina_tf import InputError, models, pixels
 from retina_tf.models import fundus, parts, srcnn
+from retina_tf.resampling import resize
 
 
 @pytest.mark.parametrize("scale", models.TRAINED_SCALES)
@@ -57,14 +58,14 @@ def test_srcnn_has_the_papers_layers_and_starts_as_bicubic(crop):
     model, image = srcnn.build(3), pixels.to_float(crop[:20, :20])
     shapes = [tuple(layer.kernel.shape) for layer in parts.learned_layers(model)]
     assert shapes == [(9, 9, 1, 64), (5, 5, 64, 32), (5, 5, 32, 1)]
-    difference = model(image[None])[0] - pixels.resize(image, (60, 60))
+    difference = model(image[None])[0] - resize(image, (60, 60))
     assert np.abs(difference[6:-6, 6:-6]).max() < 1e-5
 
 
 def test_published_weights_are_read_as_matlab_stores_them(tmp_path, crop):
     rng, stored = np.random.default_rng(0), {}
     image = pixels.to_float(crop[:30, :30, 1])
-    x = pixels.resize(image, (60, 60))[None]
+    x = resize(image, (60, 60))[None]
     for n, (inputs, side, outputs) in enumerate([(1, 9, 64), (64, 5, 32), (32, 5, 1)], 1):
         taps = rng.uniform(-0.5, 1.5, (inputs, side * side, outputs)) * 2 / (inputs * side * side)
         bias = rng.normal(0, 0.01, (outputs, 1))

@@ -24,7 +24,7 @@ def degraded(image, condition, scale):
     channels=st.sampled_from([(), (1,), (2,), (3,), (4,)]),
     dtype=st.sampled_from([np.uint8, np.uint16, np.float16, np.float32, np.float64]),
     scale=st.sampled_from([1, 1.5, 2, 2.3, 3, 4, 5.5]),
-    model=st.sampled_from([*models.NETWORKS, "bicubic"]),
+    model=st.sampled_from([*models.NETWORKS, *models.INTERPOLATORS]),
     denoise=st.sampled_from([1, 0.3]),
 )
 def test_shape_and_type_are_kept(size, channels, dtype, scale, model, denoise):
@@ -135,16 +135,6 @@ def test_without_denoising_clean_input_still_beats_bicubic(retina):
     assert psnr(reference, ours) > psnr(reference, bicubic) + 0.3
 
 
-def test_resizing_in_strips_is_seamless(monkeypatch, crop):
-    def by_network():
-        return retina_tf.upscale(crop / 255, 2.3, "fundus-large", denoise=0.2)
-
-    whole, upscaled = pixels.resize(crop / 255, (141, 77)), by_network()
-    monkeypatch.setattr(pixels, "STRIP", 16)
-    np.testing.assert_allclose(by_network(), upscaled, atol=1e-5)
-    np.testing.assert_allclose(pixels.resize(crop / 255, (141, 77)), whole, atol=1e-5)
-
-
 @pytest.mark.parametrize(
     ("image", "options", "words"),
     [
@@ -163,10 +153,10 @@ def test_bad_arguments_are_named(image, options, words):
         retina_tf.upscale(image, **options)
 
 
-def test_shipped_networks_never_import_tensorflow():
+def test_shipped_models_never_import_tensorflow():
     program = """
 import sys, numpy, retina_tf, retina_tf.batch, retina_tf.evaluation.run
-for model in "fundus", "srcnn":
+for model in "fundus", "srcnn", "wls":
     for dtype in "uint8", "uint16":
         retina_tf.upscale(numpy.zeros((8, 8), dtype), model=model)
 print({"tensorflow", "keras"} & set(sys.modules))

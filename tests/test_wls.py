@@ -10,6 +10,7 @@ from skimage import data
 
 import retina_tf
 from retina_tf import pixels, wls
+from retina_tf.resampling import resize
 from retina_tf.wls import tiled
 
 
@@ -130,7 +131,7 @@ def test_large_factors_go_step_by_step():
 
 def test_only_luma_is_solved():
     image = 0.2 + data.astronaut()[100:140, 180:220] / np.float32(400)
-    change = (wls.magnify(image[None], 2)[0] - pixels.resize(image, (80, 80)))[4:-4, 4:-4].numpy()
+    change = (wls.magnify(image[None], 2)[0] - resize(image, (80, 80)))[4:-4, 4:-4].numpy()
     assert np.abs(change).max() > 0.005
     assert np.ptp(change, axis=2).max() < 1e-5
 
@@ -157,6 +158,14 @@ def test_layer_saves_and_passes_gradients(tmp_path, crop):
         output = model(batch)
     np.testing.assert_allclose(output, wls.magnify(batch, 2))
     np.testing.assert_allclose(tape.gradient(output, batch)[0, 4:-4, 4:-4], 4, atol=1e-3)
+
+
+@pytest.mark.parametrize(("factor", "channels"), [(2, 3), (1.5, 1), (3.5, 1)])
+def test_the_shipped_litert_file_is_this_kernel(factor, channels):
+    """If not, run scripts/ship_wls.py."""
+    image = data.astronaut()[20:171, 150:293, :channels] / np.float32(255)
+    expected = np.clip(wls.magnify(image[None], factor)[0], 0, 1)
+    np.testing.assert_allclose(retina_tf.upscale(image, factor, "wls"), expected, atol=0.05 / 255)
 
 
 def test_dim_sixteen_bit_data_is_solved_like_full_range():

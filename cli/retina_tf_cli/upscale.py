@@ -36,6 +36,7 @@ from retina_tf_cli.terminal import EXISTING, NEW, progress_bar, report_error
 @click.option(
     "--manifest", type=NEW, help="Where to record each file. [default: OUTPUT/manifest.jsonl]"
 )
+@click.option("--scheduler", metavar="ADDRESS", help="Share the files among a Dask cluster.")
 def upscale(inputs: tuple[Path, ...], output: Path, **options: Any) -> None:
     """Upscale image files and folders.
 

@@ -7,12 +7,13 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 
+from retina_tf.batch.cluster import dask_executor
 from retina_tf.batch.job import Options, run_job
 from retina_tf.batch.manifest import Manifest, Row
 from retina_tf.batch.plan import Plan
 from retina_tf.errors import InputError
 from retina_tf.methods import get_method
-from retina_tf.runtime.litert import core_count
+from retina_tf.runtime.tiling import core_count
 
 QUEUED = 256  # jobs handed to the executor and not yet reported
 
@@ -35,6 +36,7 @@ def upscale_files(
     format: str | None = None,
     overwrite: bool = False,
     manifest: str | Path | None = None,
+    scheduler: str | None = None,
     executor: Executor | None = None,
     on_row: Callable[[Row], None] = lambda row: None,
     progress: Callable[[int, int], None] = lambda done, total: None,
@@ -42,15 +44,20 @@ def upscale_files(
     """What `retina-tf upscale` does. A bad file is counted and recorded, not raised.
 
     With no `model`, photographs get `fundus`, and DICOM that is plainly not of an eye gets `wls`.
-    `executor` can be any whose workers see the same paths, such as a Dask client's.
+    `scheduler` is a Dask cluster's address. `executor` can be any whose workers see the same paths.
     """
     get_method(model or "fundus", scale, denoise)  # a wrong setting is one error, not one a file
+    if scheduler:  # its workers were started in other folders
+        inputs, output = [Path(path).absolute() for path in inputs], Path(output).absolute()
+        model = Path(model).absolute() if model and Path(model).suffix else model
     options = Options(model, scale, denoise, overwrite)
     output, counts = Path(output), Counter[str]()
     with ExitStack() as stack:
         plan = stack.enter_context(closing(Plan(list(map(Path, inputs)), output, format)))
         if not (total := len(plan)):
             raise InputError(f"{', '.join(map(str, inputs[:3]))}: no images found")
+        if scheduler:
+            executor = stack.enter_context(dask_executor(scheduler))
         record = None
         if manifest or not plan.is_one_file:
             path = Path(manifest or output / "manifest.jsonl")

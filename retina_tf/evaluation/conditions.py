@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from retina_tf import pixels
+from retina_tf.resampling import resize
 
 Condition = Callable[[np.ndarray, int, np.random.Generator], np.ndarray]
 
@@ -25,7 +26,7 @@ def _add_noise(
 
 
 def clean(image: np.ndarray, scale: int, rng: np.random.Generator) -> np.ndarray:
-    return pixels.resize(image / 255, (image.shape[0] // scale, image.shape[1] // scale)) * 255
+    return resize(image / 255, (image.shape[0] // scale, image.shape[1] // scale)) * 255
 
 
 def aliased(image: np.ndarray, scale: int, rng: np.random.Generator) -> np.ndarray:

@@ -41,7 +41,7 @@ class Reference:
 
     @cached_property
     def edges(self) -> edges.BasicEdges:
-        return edges.find_basic_edges(_luma(self.image), self.region)
+        return edges.find_basic_edges(pixels.luma(self.image), self.region)
 
     @cached_property
     def _vessels(self) -> vessels.Vessels:
@@ -51,7 +51,7 @@ class Reference:
     def own_scores(self) -> Scores:
         if "edges" not in self.groups:
             return {}
-        return {"blur_level": edges.blur_level(_luma(self.image), self.edges)}
+        return {"blur_level": edges.blur_level(pixels.luma(self.image), self.edges)}
 
     def score(self, output: np.ndarray) -> Scores:
         """`invented` is still in grey levels here; see `against_bicubic`."""
@@ -60,7 +60,7 @@ class Reference:
         if "ssim" in self.groups:
             scores["ssim"] = fidelity.ssim(image, output, self.region)
         if "edges" in self.groups:
-            scores["blur_level"] = edges.blur_level(_luma(output), self.edges)
+            scores["blur_level"] = edges.blur_level(pixels.luma(output), self.edges)
             scores["edge_error"] = fidelity.rms_error(image, output, self.edges.on)
             scores["ringing"] = fidelity.rms_error(image, output, self.edges.beside)
         if self.vessel_mask is not None:
@@ -84,10 +84,6 @@ def against_bicubic(scores: Scores, bicubic: Scores) -> Scores:
     if "invented" in scores:
         relative["invented"] = scores["invented"] / (bicubic["invented"] or np.nan)
     return scores | relative
-
-
-def _luma(image: np.ndarray) -> np.ndarray:
-    return image @ pixels.LUMA if image.shape[2] == 3 else image[..., 0]
 
 
 def _green(image: np.ndarray) -> np.ndarray:

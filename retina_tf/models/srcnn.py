@@ -16,10 +16,10 @@ import scipy.io
 from retina_tf import pixels
 from retina_tf.errors import InputError
 from retina_tf.models import parts
+from retina_tf.pixels import CUBIC_REACH
 
 LAYERS = ((64, 9), (32, 5), (1, 5))  # channels and kernel side
 REACH = sum(side // 2 for _, side in LAYERS)  # in output pixels
-CUBIC_REACH = 2  # in input pixels
 PEDESTAL = 0.25 * parts.GAIN  # lifts the carrier, so that ReLU spares bicubic's undershoot
 
 

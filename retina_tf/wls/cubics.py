@@ -6,7 +6,7 @@ weighted least squares blends the two. Where the training windows show an edge t
 direction is better than another and a longer kernel is, so the blend gives way to Lanczos.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from keras import ops
@@ -30,28 +30,30 @@ LANCZOS = (0.0245, -0.1359, 0.6114, 0.6114, -0.1359, 0.0245)
 # An edge is smooth, or sharp, when cubics make this share of linear interpolation's squared error.
 SMOOTH, SHARP = 0.7, 1.1
 
-# Planes are flat, so a neighbour is an offset. A reader gives a plane's values at an offset from
-# every pixel, or from the chosen ones.
-Reader = Callable[[Tensor, int], Tensor]
+# Planes are flat, so a neighbour is an offset.
 Line = tuple[Tensor, int, int]  # a plane, the offset just before the new pixel, and the step
 
 
-def reach(s: Settings) -> int:
-    """Input pixels of context: the windows, their cubics, the second pass and the resampling."""
-    return s.window // 2 + 3 + 2 + 2
+def halo(s: Settings) -> int:
+    """Input pixels of context on the doubled lattice: windows, their cubics and the second pass."""
+    return s.window // 2 + 3 + 2
 
 
 def correction(luma: Tensor, ys: Tensor, xs: Tensor, s: Settings, *, on_cpu: bool) -> Tensor:
     """What to add to bicubic at `ys` and `xs`: solved on the doubled lattice, then resampled."""
-    side, samples = luma.shape[1], ops.reshape(luma, (-1,))
-    inner = s.window // 2 + 3  # nothing nearer the tile's edge than this has its context
-    outer = inner + 2
+    doubled = doubled_change(luma, s, on_cpu=on_cpu)
+    return bicubic(doubled, 2 * (ys - halo(s)), 2 * (xs - halo(s)), on_cpu=on_cpu)[..., 0]
+
+
+def doubled_change(luma: Tensor, s: Settings, *, on_cpu: bool) -> Tensor:
+    """From square NHW tiles with their halo, what to add to bicubic within it, as NHW1."""
+    side, samples, outer = luma.shape[1], ops.reshape(luma, (-1,)), halo(s)
 
     def change(phase: tuple[int, int], margin: int, *lines: Line) -> Tensor:
         return _change(samples, side, phase, margin, lines, s, on_cpu)
 
-    in_interior = change((1, 1), inner, (samples, 0, side + 1), (samples, 1, side - 1))
-    interior = _separable(_everywhere, samples, side, (1, 1), CUBIC) + in_interior
+    in_interior = change((1, 1), outer - 2, (samples, 0, side + 1), (samples, 1, side - 1))
+    interior = _separable(samples, side, (1, 1), CUBIC) + in_interior
     in_columns = change((1, 0), outer, (samples, 0, side), (interior, -1, 1))
     in_rows = change((0, 1), outer, (interior, -side, side), (samples, 0, 1))
     even, odd = (
@@ -59,8 +61,7 @@ def correction(luma: Tensor, ys: Tensor, xs: Tensor, s: Settings, *, on_cpu: boo
         for pair in ((ops.zeros_like(in_rows), in_rows), (in_columns, in_interior))
     )
     doubled = ops.reshape(ops.stack([even, odd], axis=2), (-1, 2 * side, 2 * side, 1))
-    kept = doubled[:, 2 * outer : -2 * outer, 2 * outer : -2 * outer]
-    return bicubic(kept, 2 * (ys - outer), 2 * (xs - outer), on_cpu=on_cpu)[..., 0]
+    return doubled[:, 2 * outer : -2 * outer, 2 * outer : -2 * outer]
 
 
 def _change(
@@ -76,61 +77,53 @@ def _change(
     dy, dx = np.meshgrid(*(window_offsets(s.window, bool(p)) for p in phase), indexing="ij")
     offsets = (dy * side + dx).astype(np.int32).reshape(-1, 1)
     distances = ((dy - phase[0] / 2) ** 2 + (dx - phase[1] / 2) ** 2).astype("f").reshape(-1, 1)
+    nearest, cubics = _nearest(lines), [_midway(line, CUBIC) for line in lines]
+    separable = [_separable(samples, side, phase, taps) for taps in (CUBIC, LANCZOS)]
     # The distance ratio is 2: a step between new pixels is a whole input pixel in training.
     training = [(samples, -step, 2 * step) for _, _, step in lines]
-    cubic_misses = [_midway(_everywhere, line, CUBIC) - samples for line in training]
-    linear_errors = sum((_midway(_everywhere, line, LINEAR) - samples) ** 2 for line in training)
+    nearest_in_training = _nearest(training)
+    cubic_misses = [_midway(line, CUBIC) - samples for line in training]
+    linear_errors = sum((_midway(line, LINEAR) - samples) ** 2 for line in training)
 
     def solve(index: Tensor) -> Tensor:
-        def here(plane: Tensor, offset: int) -> Tensor:
-            return take(plane, index + offset)
+        def here(planes: Sequence[Tensor]) -> list[Tensor]:
+            return [take(plane, index) for plane in planes]
 
-        def in_windows(plane: Tensor, offset: int = 0) -> Tensor:
-            return take(plane, index + offset + offsets)
+        def in_windows(planes: Sequence[Tensor]) -> list[Tensor]:
+            return [take(plane, index + offsets) for plane in planes]
 
-        weights = window_weights(
-            _nearest(here, lines), _nearest(in_windows, training), distances, s
-        )
-        misses = [in_windows(plane) for plane in cubic_misses]
-        cubics = [_midway(here, line, CUBIC) for line in lines]
-        directed = estimate(cubics, misses, weights, s.regularisation)
+        weights = window_weights(here(nearest), in_windows(nearest_in_training), distances, s)
+        misses = in_windows(cubic_misses)
+        directed = estimate(here(cubics), misses, weights, s.regularisation)
         cubic, linear = (
             ops.sum(weights * errors, axis=0) / ops.sum(weights, axis=0)
-            for errors in (misses[0] ** 2 + misses[1] ** 2, in_windows(linear_errors))
+            for errors in (misses[0] ** 2 + misses[1] ** 2, *in_windows([linear_errors]))
         )
         sharpness = ops.clip((cubic / (linear + 1e-3) - SMOOTH) / (SHARP - SMOOTH), 0, 1)
-        plain, long = (_separable(here, samples, side, phase, taps) for taps in (CUBIC, LANCZOS))
+        plain, long = here(separable)
         return long + sharpness * (directed - long) - plain
 
     inside = np.pad(np.ones((side - 2 * margin,) * 2, bool), margin).ravel()
-    edges = ops.reshape(is_edge(_nearest(_everywhere, lines), s.threshold), (-1, side**2)) & inside
-    edges = ops.reshape(edges, (-1,))
-    return solve_where(edges, solve, ops.zeros_like(samples), sparse=on_cpu)
+    edges = ops.reshape(is_edge(nearest, s.threshold), (-1, side**2)) & inside
+    return solve_where(ops.reshape(edges, (-1,)), solve, ops.zeros_like(samples), sparse=on_cpu)
 
 
-def _everywhere(plane: Tensor, offset: int) -> Tensor:
-    return (
-        ops.pad(plane[offset:], [(0, offset)])
-        if offset >= 0
-        else ops.pad(plane[:offset], [(-offset, 0)])
-    )
+def _shifted(plane: Tensor, offset: int) -> Tensor:
+    if offset < 0:
+        return ops.pad(plane[:offset], [(-offset, 0)])
+    return ops.pad(plane[offset:], [(0, offset)])
 
 
-def _nearest(read: Reader, lines: Sequence[Line]) -> list[Tensor]:
-    return [read(plane, start + k * step) for plane, start, step in lines for k in (0, 1)]
+def _nearest(lines: Sequence[Line]) -> list[Tensor]:
+    return [_shifted(plane, start + k * step) for plane, start, step in lines for k in (0, 1)]
 
 
-def _midway(read: Reader, line: Line, taps: Sequence[float]) -> Tensor:
+def _midway(line: Line, taps: Sequence[float]) -> Tensor:
     plane, start, step = line
-    return sum(
-        tap * read(plane, start + k * step) for k, tap in enumerate(taps, 1 - len(taps) // 2)
-    )
+    first = 1 - len(taps) // 2
+    return sum(tap * _shifted(plane, start + k * step) for k, tap in enumerate(taps, first))
 
 
-def _separable(
-    read: Reader, samples: Tensor, side: int, phase: tuple[int, int], taps: Sequence[float]
-) -> Tensor:
-    def down(plane: Tensor, offset: int) -> Tensor:
-        return _midway(read, (plane, offset, side), taps) if phase[0] else read(plane, offset)
-
-    return _midway(down, (samples, 0, 1), taps) if phase[1] else down(samples, 0)
+def _separable(samples: Tensor, side: int, phase: tuple[int, int], taps: Sequence[float]) -> Tensor:
+    down = _midway((samples, 0, side), taps) if phase[0] else samples
+    return _midway((down, 0, 1), taps) if phase[1] else down

@@ -16,7 +16,9 @@ TILE = 256  # output pixels a side
 
 def reach(s: Settings, factor: float) -> int:
     """Input pixels that a tile needs before its first output pixel."""
-    return cubics.reach(s) if s.neighbours == "cubics" else paper.reach(s, factor)
+    if s.neighbours == "cubics":
+        return cubics.halo(s) + pixels.CUBIC_REACH
+    return paper.reach(s, factor)
 
 
 def input_side(s: Settings, factor: float) -> int:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from retina_tf.wls_litert import LARGEST_STEP
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -17,7 +19,7 @@ class Settings:
     regularisation: float = 5.0  # λ
     threshold: float = 8.0  # pixels whose four nearest vary no more than this are left to bicubic
     ratio: float | None = None  # l, for 4 and 16 neighbours; by default the step's factor
-    largest_step: float = 3.0  # a larger factor starts with steps of 2
+    largest_step: float = LARGEST_STEP  # a larger factor starts with steps of 2
 
     def __post_init__(self) -> None:
         choices = {

@@ -3,14 +3,14 @@
 import functools
 from collections.abc import Callable
 
-import numpy as np
 import tensorflow as tf
 
 from retina_tf import pixels
-from retina_tf.runtime.litert import core_count
+from retina_tf.runtime.tiling import core_count
 from retina_tf.wls import kernel
 from retina_tf.wls.kernel import TILE
 from retina_tf.wls.settings import DEFAULT, Settings
+from retina_tf.wls_litert import first_doublings
 
 
 def magnify(batch: tf.Tensor, factor: float, settings: Settings = DEFAULT) -> tf.Tensor:
@@ -36,15 +36,6 @@ def output_shape(shape: tuple, factor: float) -> tuple:
     return shape[0], height, width, shape[3]
 
 
-def magnify_image(image: np.ndarray, factor: float) -> np.ndarray:
-    """One HxWxC array, with dim data brought up to the range that the settings are for."""
-    gain = pixels.dim_gain(image)
-    if gain == 1 and image.dtype.kind == "u":
-        return np.asarray(magnify(image[None], factor))[0].copy()
-    output = magnify(pixels.to_float(image)[None] * gain, factor) / gain
-    return pixels.from_float(np.asarray(output)[0], image.dtype)
-
-
 @functools.cache
 def _magnifier(factor: float, s: Settings, channels: int, dtype: tf.DType) -> Callable:
     @tf.function(
@@ -52,9 +43,10 @@ def _magnifier(factor: float, s: Settings, channels: int, dtype: tf.DType) -> Ca
     )
     def run(batch: tf.Tensor) -> tf.Tensor:
         size = tf.cast(tf.shape(batch)[1:3], tf.float64) * factor
-        rest = factor
-        while rest > s.largest_step:
-            batch, rest = _step(batch, 2.0, 2 * tf.shape(batch)[1:3], s, tf.float32), rest / 2
+        doublings = first_doublings(factor, s.largest_step)
+        for _ in range(doublings):
+            batch = _step(batch, 2.0, 2 * tf.shape(batch)[1:3], s, tf.float32)
+        rest = factor / 2**doublings
         return _step(batch, rest, tf.cast(tf.floor(size + 0.5), tf.int32), s, dtype)
 
     return run
