@@ -17,8 +17,6 @@ from retina_tf import pixels
 from retina_tf.images.files import read_pixels
 from retina_tf.runtime.tiling import core_count
 
-STEPS = 240  # enough for the pipeline to make a new pool of examples
-
 
 def upscale(path, model, scale, denoise=1):
     image = read_pixels(Path(path))
@@ -34,7 +32,7 @@ def upscale_files(path, output):
         shutil.rmtree(output, ignore_errors=True)
         assert upscale_files([path], output).written
 
-    return call
+    return warm(call) if Path(path).is_file() else call
 
 
 def magnify(path, batch_size):
@@ -102,29 +100,6 @@ def best_int8_rate(path):
     share = image[..., 0].size * fundus.multiply_adds / (done * len(runs))
     pool = ThreadPoolExecutor(len(runs))
     return warm(lambda: list(pool.map(lambda run: run(), runs))), share
-
-
-def training(path, part):
-    """One batch from the `pipeline`, one step on a `ready` batch, or one step fed by `both`."""
-    import tensorflow as tf
-
-    from retina_tf.images.photographs import Photograph
-    from retina_tf.models import parts
-    from retina_tf.training import feed, fit, objective, recipes
-
-    recipe, model = recipes.fundus(2), retina_tf.load_model("fundus")
-    stage, photographs = recipe.stages[0], [Photograph(Path(path))] * 2
-    batches = feed.Feed(recipe, parts.geometry(model), photographs, [], 0).batches(stage, 1000, 0)
-    if part == "pipeline":
-        return warm(lambda: sum(1 for _ in batches.take(4 * STEPS))), 1 / (4 * STEPS)
-    if part == "ready":
-        batches = tf.data.Dataset.from_tensors(next(iter(batches))).repeat()
-    optimizer = fit.make_optimizer("soap", 1e-4, 10**6)
-    optimizer.build(model.trainable_variables)
-    loss = objective.Objective(model, recipe, stage)
-    bursts = fit.fit(loss, batches, optimizer, model.trainable_variables, 10**6)
-    next(bursts)
-    return lambda: [next(bursts) for _ in range(STEPS // fit.BURST)], 1 / STEPS
 
 
 def warm(call):

@@ -1,5 +1,6 @@
 """Time every feature of retina-tf beside its peers, and print ratios from this one run."""
 
+import math
 import sys
 import tempfile
 from pathlib import Path
@@ -8,7 +9,7 @@ import click
 from tables import print_table
 from timing import Call, Program, race
 
-from retina_tf.models import NETWORKS, TRAINED_SCALES
+from retina_tf.models import NETWORKS, TRAINED_SCALES, shipped_file
 from retina_tf_cli.terminal import EXISTING, FOLDER
 
 HERE, PROGRAM = Path(__file__).parent, Path(sys.executable).with_name("retina-tf")
@@ -17,6 +18,8 @@ STANDARD, SIZES = "750x576", ("565x584", "1500x1152", "4288x2848")
 TENTH = "1356x901"  # of the largest size's pixels
 FEATURES = {  # the input file, model, scale and denoise
     **{f"`{m}` ×{s}": ("rgb.png", m, s, 1) for m in NETWORKS for s in TRAINED_SCALES},
+    "`fundus` ×2.5": ("rgb.png", "fundus", 2.5, 1),
+    "a `.keras` file": ("rgb.png", shipped_file("fundus", 2, "keras"), 2, 1),
     "`wls`": ("rgb.png", "wls", 2, 1),
     "`bicubic`": ("rgb.png", "bicubic", 2, 1),
     "grey": ("grey.png", "fundus", 2, 1),
@@ -58,10 +61,6 @@ class Bench:
                 Program(PROGRAM, "--help"),
                 Program(sys.executable, "-c", "import click"),
             ),
-            ("a training step", "one that needs no input"): (
-                call("training", image, "both"),
-                call("training", image, "ready"),
-            ),
             ("command, 40 PNGs", script): (
                 self.command("upscale", many, "-o", self.out),
                 self.opencv_script(small, 2, *many.iterdir()),
@@ -71,10 +70,16 @@ class Bench:
         for (work, rival), pair in pairs.items():
             ours, theirs = (cost.seconds for cost in race(*pair, rounds=2, seconds=3))
             yield [work, ms(ours), rival, ms(theirs), f"{theirs / ours:.2f}"]
+        printed = Program(sys.executable, HERE / "training_step.py", image).printed()
+        step, *parts = map(float, printed.split())
+        for work, part in zip(
+            ("waiting for input", "one batch from `tf.data`"), parts, strict=True
+        ):
+            yield [work, ms(part), "a training step", ms(step), f"{step / part:.2f}"]
         ours, theirs = (
             sum(p.stat().st_size for p in f.glob("*.png")) for f in (self.out, self.theirs)
         )
-        click.echo(f"The folder's PNGs take {ours / theirs:.2f} of the script's bytes.\n")
+        click.echo(f"\nThe folder's PNGs take {ours / theirs:.2f} of the script's bytes.")
 
     def api(self):
         def ours(size, file, *options):
@@ -106,10 +111,9 @@ class Bench:
     def jobs(self):
         train = "train", self.folder / "40", "-o", self.out, "--from", "fundus", "--steps"
         works = {
-            "one batch from `tf.data`": call("training", self.png(STANDARD), "pipeline"),
             "`export`, API": call("export", self.out),
             "`export`, command": self.command("export", "fundus", "-o", self.out),
-            **{f"`train`, {n} steps, command": self.command(*train, n) for n in (40, 400)},
+            **{f"`train`, {n} steps, command": self.command(*train, n) for n in (20, 200)},
         }
         for count in ("500", "5000"):
             folder, work = self.folder / count, f"{count} PNGs of 64×48"
@@ -149,7 +153,7 @@ def grid(ours, yardstick, others):
     rivals = {}
     for work, (scale, at_size) in (rows | others).items():
         *costs, tenth = [race(at_size(size))[0] for size in (*SIZES, TENTH)]
-        theirs = rivals.setdefault(scale, costs)
+        theirs = rivals.setdefault(math.ceil(scale), costs)
         pairs = zip(costs, theirs, strict=True)
         times = [f"{ms(a.seconds)} ({b.seconds / a.seconds:.2f})" for a, b in pairs]
         memory = " / ".join(f"{cost.megabytes:,.0f}" for cost in costs)

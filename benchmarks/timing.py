@@ -32,6 +32,9 @@ class Program:
         self.wait(subprocess.Popen(self.command, stdout=subprocess.DEVNULL))
         return time.perf_counter() - start
 
+    def printed(self):
+        return subprocess.check_output(self.command, stderr=subprocess.DEVNULL, text=True)
+
     def wait(self, process):
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = status

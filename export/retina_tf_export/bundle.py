@@ -92,9 +92,8 @@ def write_bundle(
         numbers = textwrap.indent(textwrap.fill(", ".join(map(str, content)), 96), "    ")
         files["model.h"] = _filled("model.h", values)
         files["model.c"] = _filled("model.c", {"numbers": numbers})
-    (folder / "model.tflite").unlink(
-        missing_ok=True
-    )  # last to return, so never beside a stale card
+    # The model is the last to return, so it is never beside a stale card.
+    (folder / "model.tflite").unlink(missing_ok=True)
     for name in FILES:
         if name in files:
             with replacing(folder / name) as partial:

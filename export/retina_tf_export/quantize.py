@@ -17,9 +17,9 @@ def store_int8(x: tf.Tensor, bounds: tuple[float, float]) -> tf.Tensor:
 
 
 def equalize(chain: Chain, inputs: tf.Tensor) -> Chain:
-    """Rescale each unbounded channel to fill the int8 range on `inputs`, and the next layer back.
+    """Rescale each channel to fill the int8 range on `inputs`, and the next layer back.
 
-    A layer that was trained with its bound stays as it is, and so saturates as it does in float.
+    Only for a network that was not trained with that bound.
     """
     features: list[np.ndarray] = []
 
@@ -32,8 +32,6 @@ def equalize(chain: Chain, inputs: tf.Tensor) -> Chain:
     layers = list(chain.layers)
     for index, peaks in enumerate(features):
         this, following = layers[index : index + 2]
-        if this.activation == "relu6":
-            continue
         gains = FEATURES[1] / np.maximum(peaks, peaks.max() / 16 + 1e-6)
         layers[index] = replace(
             this, kernel=this.kernel * gains, bias=this.bias * gains, activation="relu6"

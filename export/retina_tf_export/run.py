@@ -38,7 +38,7 @@ def export(
     most_loss = MOST_LOSS[network.name] if max_loss is None else max_loss
     calibration = Calibration(chain.geometry, photos)
     checks = calibration.checks()
-    if precision == "int8":
+    if precision == "int8" and any(layer.activation == "relu" for layer in chain.layers):
         chain = quantize.equalize(chain, next(iter(calibration.batches(256)))["input"])
     tile = tile or _default_tile(chain, device)
 

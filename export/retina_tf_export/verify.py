@@ -5,6 +5,7 @@ import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 
 from retina_tf import pixels
+from retina_tf.data.patches import from_mosaic, to_mosaic
 from retina_tf.data.pipeline import Example
 from retina_tf.evaluation.fidelity import psnr
 from retina_tf.models import parts
@@ -36,12 +37,11 @@ def measure_loss(
     margin, losses = geometry.halo * geometry.scale, {}
     for name, check in checks.items():
         # Side by side in one frame: each patch has its halo, so its neighbours do not matter.
-        inputs, count = check["input"].numpy(), round(len(check["input"]) ** 0.5)
-        mosaic = np.vstack([np.hstack(list(row)) for row in np.split(inputs, count)])
-        frame = pixels.from_float(mosaic, dtype)
+        inputs = check["input"].numpy()
+        frame = pixels.from_float(to_mosaic(inputs), dtype)
         upscaled = upscale_tiles(frame, [network], **vars(geometry), tile=(tile, tile))
-        patches = [p for row in np.split(upscaled, count) for p in np.split(row, count, axis=1)]
-        exported = pixels.to_float(np.stack(patches))[:, margin:-margin, margin:-margin]
+        patches = from_mosaic(upscaled, len(inputs))
+        exported = pixels.to_float(patches[:, margin:-margin, margin:-margin])
         targets = check["target"].numpy() * 255
         before, after = (
             np.mean(list(map(psnr, targets, pixels.from_float(outputs, np.uint8))))

@@ -10,12 +10,12 @@ import tensorflow as tf
 
 from retina_tf import pixels
 from retina_tf.data.cameras import Camera
-from retina_tf.data.patches import sample_patches
+from retina_tf.data.patches import from_mosaic, sample_patches, to_mosaic
 from retina_tf.data.steps import Blur, Jpeg, Noise, Range, Round
 from retina_tf.images.photographs import Photograph
 
 MOST_PICTURES = 24
-SIDE, ROWS = 48, 8  # the statistics come from ROWS × ROWS patches
+SIDE, PATCHES = 48, 64  # that the statistics come from
 SPREAD = (0.8, 1.2)  # of the noise around its estimate, since exposures differ
 COLOURS = np.array([[1, 0, 0], [0, 1, 0], [0, 0, 1], [1, -1, 0], [0, -1, 1], [1, 1, 1]], "f")
 # The steps of JPEG's standard luma table at quality 50, for its lowest frequencies.
@@ -61,7 +61,7 @@ def jpeg_quality(image: np.ndarray) -> int | None:
 
 def _patches(photographs: Sequence[Photograph], sides: Sequence[int] = ()) -> np.ndarray:
     """From dark to bright."""
-    patches = sample_patches(photographs, size=SIDE, count=ROWS**2, sides=sides)[: ROWS**2]
+    patches = sample_patches(photographs, size=SIDE, count=PATCHES, sides=sides)[:PATCHES]
     return patches[np.argsort(patches.mean(axis=(1, 2, 3)))].astype(np.float32)
 
 
@@ -69,7 +69,7 @@ def _fit_noise(
     scene: np.ndarray, wanted: np.ndarray, quality: int | None, shot: bool
 ) -> tuple[float, Noise]:
     """The misfit, and the noise."""
-    mosaic = tf.constant(np.vstack([np.hstack(list(row)) for row in np.split(scene, ROWS)]))
+    mosaic = tf.constant(to_mosaic(scene))
     store, seed = Jpeg((quality, quality)) if quality else Round(), tf.constant([0, 0])
 
     def noise(values: np.ndarray, spread: Range = (1, 1)) -> Noise:
@@ -78,8 +78,7 @@ def _fit_noise(
 
     def misfit(logs: np.ndarray) -> np.ndarray:
         captured = store(noise(np.exp(logs))(mosaic, seed), seed).numpy()
-        patches = [patch for row in np.split(captured, ROWS) for patch in np.hsplit(row, ROWS)]
-        return _detail(np.stack(patches)) - wanted
+        return _detail(from_mosaic(captured, PATCHES)) - wanted
 
     def slopes(logs: np.ndarray) -> np.ndarray:  # by steps too long for rounding to hide
         return scipy.optimize.approx_fprime(logs, misfit, 0.1)

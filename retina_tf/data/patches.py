@@ -1,5 +1,6 @@
 """Decode each photograph once and cut reference patches from it."""
 
+import math
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
@@ -55,6 +56,17 @@ def sample_patches(
 
     with ThreadPoolExecutor(2) as pool:
         return np.concatenate(list(pool.map(sample, range(len(photographs)))))
+
+
+def to_mosaic(patches: np.ndarray) -> np.ndarray:
+    """A square number of patches side by side in one image."""
+    rows = np.split(patches, math.isqrt(len(patches)))
+    return np.vstack([np.hstack(list(row)) for row in rows])
+
+
+def from_mosaic(mosaic: np.ndarray, count: int) -> np.ndarray:
+    side = math.isqrt(count)
+    return np.stack([patch for row in np.vsplit(mosaic, side) for patch in np.hsplit(row, side)])
 
 
 def _choose(allowed: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Named ways to make a low-resolution input from an HxWxC reference, in grey levels.
 
-These use Pillow and OpenCV, as published protocols do, and share no code with training.
+These follow Pillow and OpenCV, as published protocols do, and share no step with training.
 """
 
 from collections.abc import Callable
@@ -50,9 +50,8 @@ def jpeg(image: np.ndarray, scale: int, rng: np.random.Generator) -> np.ndarray:
     captured = _add_noise(_reduce(image, scale, cv2.INTER_AREA), 1.5, rng)
     bgr = pixels.from_float(captured[..., ::-1] / 255, np.uint8)
     _, stored = cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 80])
-    return np.atleast_3d(np.asarray(cv2.imdecode(stored, cv2.IMREAD_UNCHANGED), np.float32))[
-        ..., ::-1
-    ]
+    decoded = np.asarray(cv2.imdecode(stored, cv2.IMREAD_UNCHANGED), np.float32)
+    return np.atleast_3d(decoded)[..., ::-1]
 
 
 CONDITIONS: dict[str, Condition] = {

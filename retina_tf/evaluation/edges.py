@@ -4,6 +4,7 @@ After Nasonov and Krylov 2012 and Nasonov et al. 2015, as the SRCNN paper descri
 thresholds are ours. Planes are HxW luma.
 """
 
+import functools
 from dataclasses import dataclass
 
 import cv2
@@ -75,13 +76,18 @@ def blur_level(plane: np.ndarray, edges: BasicEdges) -> float:
     profiles = np.take_along_axis(edges.crossings.profiles(plane, DISTANCES), own, axis=1)
     low, high = profiles[:, :1], profiles[:, -1:]
     steps = np.clip((profiles - low) / np.maximum(high - low, 1e-6), 0, 1)
-    peaks, identity = [], np.eye(len(DISTANCES))
-    for sigma in SIGMAS:  # as a matrix, the mask is much quicker than filtering every profile
-        blur = ndimage.gaussian_filter1d(identity, sigma / STEP, mode="nearest")
-        masked = steps @ (5 * identity - 4 * blur)
-        peaks.append((masked.max(axis=1) + 1 - masked.min(axis=1)) / 2)  # both sides alike
+    # The mean of the overshoots on both sides.
+    peaks = [(1 + np.ptp(mask @ steps.T, axis=0)) / 2 for mask in _unsharp_masks()]
     rising = np.maximum.accumulate(peaks).T
     return float(np.mean([np.interp(OVERSHOOT, peak, SIGMAS) for peak in rising]))
+
+
+@functools.cache
+def _unsharp_masks() -> list[np.ndarray]:
+    """One for each of SIGMAS. A matrix is much quicker than filtering every profile."""
+    identity = np.eye(len(DISTANCES))
+    blurs = (ndimage.gaussian_filter1d(identity, s / STEP, 0, mode="nearest") for s in SIGMAS)
+    return [5 * identity - 4 * blur for blur in blurs]
 
 
 def draw_basic_edges(image: np.ndarray, edges: BasicEdges) -> np.ndarray:

@@ -32,9 +32,8 @@ def scatter_marks(allowed: np.ndarray, rng: np.random.Generator) -> Marks:
             z = (grid - complex(*rng.uniform(-3, 3, 2))) * np.exp(1j * rng.uniform(0, np.pi))
             line = (z.imag / LINE_SIGMA) ** 2 / 2 + (z.real / LINE_REACH) ** 8
             kind = (row + column) % 2
-            shapes[kind][cell] = np.exp(
-                -np.minimum(line if kind else abs(z / DOT_SIGMA) ** 2 / 2, 30)
-            )
+            dot = abs(z / DOT_SIGMA) ** 2 / 2
+            shapes[kind][cell] = np.exp(-np.minimum(line if kind else dot, 30))
     return Marks(*shapes)
 
 

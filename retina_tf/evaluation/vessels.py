@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from skimage.feature import structure_tensor
-from skimage.morphology import skeletonize
+import skimage  # loads its parts on first use, and these take half a second
 
 from retina_tf.evaluation.profiles import Crossings, thinned
 
@@ -20,10 +19,11 @@ class Vessels:
 
 
 def find_vessels(mask: np.ndarray) -> Vessels:
-    points = np.argwhere(skeletonize(mask))
+    points = np.argwhere(skimage.morphology.skeletonize(mask))
     points = points[thinned(len(points))]
     at = tuple(points.T)
-    yy, yx, xx = (part[at] for part in structure_tensor(mask.astype(np.float32), 4, order="rc"))
+    tensor = skimage.feature.structure_tensor(mask.astype(np.float32), 4, order="rc")
+    yy, yx, xx = (part[at] for part in tensor)
     angles = np.arctan2(2 * yx, yy - xx) / 2
     radii = cv2.distanceTransform(mask.astype(np.uint8), cv2.DIST_L2, 5)[at]
     crossings = Crossings(points, np.column_stack([np.cos(angles), np.sin(angles)]))

@@ -70,9 +70,7 @@ def _rescale_geometry(derived: Dataset, down: float, across: float) -> None:
     )
     if position and orientation and spacing:  # to the centre of the new first pixel
         shifts = np.array([spacing[1] * (1 / across - 1), spacing[0] * (1 / down - 1)]) / 2
-        moved = np.array(position, float) + shifts @ np.reshape(
-            np.array(orientation, float), (2, 3)
-        )
+        moved = np.array(position, float) + shifts @ np.array(orientation, float).reshape(2, 3)
         derived.ImagePositionPatient = [format_number_as_ds(float(value)) for value in moved]
 
     def rescale(holder: Dataset, element: DataElement) -> None:
@@ -97,12 +95,8 @@ def _record_derivation(derived: Dataset, source: Dataset, note: str, derivation:
         setattr(derived, key, f"2.25.{uuid.uuid5(uuid.NAMESPACE_OID, name).int}")
     details = list(np.atleast_1d(source.get("ImageType") or []).tolist())[2:]
     if source.SOPClassUID in PHOTOGRAPHY_CLASSES:
-        derived.ImageType = [
-            "DERIVED",
-            "PRIMARY",
-            (any(details[:1]) and details[0]) or "UPSCALED",
-            *details[1:],
-        ]
+        third = details[0] if any(details[:1]) else "UPSCALED"
+        derived.ImageType = ["DERIVED", "PRIMARY", third, *details[1:]]
     else:
         needs_third = source.SOPClassUID == uid.MRImageStorage and not details
         derived.ImageType = ["DERIVED", "SECONDARY", *(["OTHER"] if needs_third else details)]
@@ -116,9 +110,8 @@ def _record_derivation(derived: Dataset, source: Dataset, note: str, derivation:
     earlier = source.get("DerivationCodeSequence") or []
     derived.DerivationCodeSequence = [*earlier, _code("113085", "Spatial resampling")]
     earlier_note = source.get("DerivationDescription")
-    derived.DerivationDescription = (f"{note} After: {earlier_note}" if earlier_note else note)[
-        :1024
-    ]
+    description = f"{note} After: {earlier_note}" if earlier_note else note
+    derived.DerivationDescription = description[:1024]
 
 
 def _code(value: str, meaning: str) -> Dataset:
