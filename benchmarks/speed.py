@@ -71,10 +71,8 @@ class Bench:
             ours, theirs = (cost.seconds for cost in race(*pair, rounds=2, seconds=3))
             yield [work, ms(ours), rival, ms(theirs), f"{theirs / ours:.2f}"]
         printed = Program(sys.executable, HERE / "training_step.py", image).printed()
-        step, *parts = map(float, printed.split())
-        for work, part in zip(
-            ("waiting for input", "one batch from `tf.data`"), parts, strict=True
-        ):
+        step, wait, batch = map(float, printed.split())
+        for work, part in ("waiting for input", wait), ("one batch from `tf.data`", batch):
             yield [work, ms(part), "a training step", ms(step), f"{step / part:.2f}"]
         ours, theirs = (
             sum(p.stat().st_size for p in f.glob("*.png")) for f in (self.out, self.theirs)

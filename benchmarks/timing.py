@@ -7,6 +7,7 @@ import subprocess
 import time
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from subprocess import DEVNULL
 
 
 @dataclass(frozen=True)
@@ -29,11 +30,11 @@ class Program:
         if self.output:
             shutil.rmtree(self.output, ignore_errors=True)
         start = time.perf_counter()
-        self.wait(subprocess.Popen(self.command, stdout=subprocess.DEVNULL))
+        self.wait(subprocess.Popen(self.command, stdout=DEVNULL, stderr=DEVNULL))
         return time.perf_counter() - start
 
     def printed(self):
-        return subprocess.check_output(self.command, stderr=subprocess.DEVNULL, text=True)
+        return subprocess.check_output(self.command, stderr=DEVNULL, text=True)
 
     def wait(self, process):
         _, status, usage = os.wait4(process.pid, 0)
@@ -49,7 +50,7 @@ class Call(Program):
     @contextmanager
     def started(self):
         pipes = dict.fromkeys(("stdin", "stdout"), subprocess.PIPE)
-        process = subprocess.Popen(self.command, stderr=subprocess.DEVNULL, bufsize=0, **pipes)
+        process = subprocess.Popen(self.command, stderr=DEVNULL, bufsize=0, **pipes)
 
         def run():
             process.stdin.write(b"\n")
@@ -62,7 +63,7 @@ class Call(Program):
             self.wait(process)
 
 
-def race(*rivals, rounds=1, seconds=0.25):
+def race(*rivals, rounds=1, seconds=0.8):
     """Each one's median cost. They take turns, so that a busy moment slows them alike."""
     with ExitStack() as stack:
         timers, times = [stack.enter_context(rival.started()) for rival in rivals], []

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from retina_tf.methods import upscale
     from retina_tf.models.files import load_model
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["InputError", "load_model", "upscale", "wls"]
 
 _HOMES = {"upscale": "retina_tf.methods", "load_model": "retina_tf.models.files"}

@@ -17,7 +17,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from retina_tf import pixels
 from retina_tf.runtime.tiling import core_count
 
-BAND = 512  # input rows whose layers are in memory at once
+BAND = 512  # about as many input rows have their layers in memory at once
 CONTEXT = 16  # more rows on each side of a band, for whatever makes its layers
 BLOCK = 16  # output pixels a side in one product; more would wake BLAS's threads, which fight ours
 Sampler = Callable[[int], np.ndarray]  # a band's nth strip of BLOCK rows, in float32
@@ -64,7 +64,8 @@ def compose(
                 total.clip(0, white, out=total)
             strip[...] = total if output.dtype.kind == "f" else np.rint(total, out=total)
 
-    height, threads = BLOCK * math.ceil(BAND / down / BLOCK), core_count()
+    bands, threads = max(round(len(image) / BAND), 1), core_count()
+    height = BLOCK * math.ceil(size[0] / bands / BLOCK)
     with ThreadPoolExecutor(threads) as pool:
         for first in range(0, size[0], height):
             band, top = output[first : first + height], max(int(first * down) - context, 0)

@@ -2,7 +2,7 @@
 
 import socket
 from collections.abc import Iterator
-from concurrent.futures import Executor
+from concurrent.futures import CancelledError, Executor
 from contextlib import contextmanager
 
 from retina_tf.errors import InputError
@@ -12,7 +12,7 @@ from retina_tf.errors import InputError
 def dask_executor(address: str) -> Iterator[Executor]:
     """Paths can name patients, so they leave this machine only under TLS."""
     try:
-        from distributed import Client, comm
+        from distributed import Client, KilledWorker, comm
     except ImportError as error:
         raise InputError(f"{address}: needs Dask; install retina-tf's dask extra") from error
     try:
@@ -23,7 +23,10 @@ def dask_executor(address: str) -> Iterator[Executor]:
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         raise InputError(f"{address}: {error}") from error
     with client:
-        yield client.get_executor(pure=False)  # a job's result depends on the files
+        try:
+            yield client.get_executor(pure=False)  # a job's result depends on the files
+        except (CancelledError, KilledWorker) as error:
+            raise InputError(f"{address}: the cluster lost its work; run again") from error
 
 
 def _is_this_machine(host: str) -> bool:

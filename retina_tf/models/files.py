@@ -13,7 +13,7 @@ import tensorflow as tf
 from retina_tf.errors import InputError
 from retina_tf.models import NETWORKS, TRAINED_SCALES, fundus, parts, shipped_file, srcnn
 from retina_tf.runtime.samples import as_network
-from retina_tf.runtime.tiling import even_tile, upscale_tiles
+from retina_tf.runtime.tiling import core_count, even_tile, upscale_tiles
 
 
 @dataclass(frozen=True)
@@ -65,4 +65,5 @@ class KerasUpscaler:
 
     def __call__(self, frame: np.ndarray, *, gain: float = 1.0) -> np.ndarray:
         network, tile = as_network(self._run, np.float32, gain), even_tile(frame.shape, 192)
-        return upscale_tiles(frame, [network], scale=self.scale, halo=self.halo, tile=tile)
+        networks = [network] * core_count()
+        return upscale_tiles(frame, networks, scale=self.scale, halo=self.halo, tile=tile)
