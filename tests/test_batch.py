@@ -212,11 +212,14 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_same_files(unbroken, cli):
     assert contents(OUT) == unbroken
 
 
-def test_a_scheduler_on_another_machine_needs_tls(cli, monkeypatch):
+@pytest.mark.parametrize(
+    ("scheme", "words"), [("tcp", "a tls:// address"), ("tls", "certificates")]
+)
+def test_a_scheduler_on_another_machine_needs_tls(scheme, words, cli, monkeypatch):
     monkeypatch.setattr("distributed.Client", lambda *_, **__: pytest.fail("it connected"))
     save(IN, "a.png")
-    result = cli("upscale", IN, "-o", OUT, "--scheduler", "tcp://192.0.2.1:8786")
-    assert result.exit_code == 1 and "needs a tls:// address" in result.stderr
+    result = cli("upscale", IN, "-o", OUT, "--scheduler", f"{scheme}://192.0.2.1:8786")
+    assert result.exit_code == 1 and f"needs {words}" in result.stderr
     assert not OUT.exists()
 
 

@@ -8,7 +8,7 @@ from retina_tf_cli.terminal import NEW
 @click.command()
 @click.option("-o", "--output", type=NEW, default=".", show_default=True, help="A folder.")
 def demo(output: Path) -> None:
-    """Upscale a sample photograph, and save a picture of the input, bicubic and ours."""
+    """Draw a sample photograph upscaled by bicubic and by fundus."""
     from retina_tf.atomic import replacing
     from retina_tf.demo import comparison
 

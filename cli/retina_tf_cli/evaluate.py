@@ -56,7 +56,10 @@ def evaluate(
     report: Path | None,
     **options: Any,
 ) -> None:
-    """Reduce PHOTOS, upscale them again with each model and with bicubic, and compare."""
+    """Score models against bicubic on PHOTOS.
+
+    Each photograph is reduced, upscaled again, and compared with itself.
+    """
     import json
 
     from retina_tf.evaluation import run

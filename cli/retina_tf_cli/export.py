@@ -32,7 +32,10 @@ from retina_tf_cli.terminal import FOLDER, NEW, TRAINED_SCALE
     help="Fail if conversion costs more dB. [default: 0.1, or 0.3 for srcnn]",
 )
 def export(model: str, output: Path, **options: Any) -> None:
-    """Convert MODEL, a network's name or a .keras file, to TFLite, and check the result."""
+    """Convert MODEL to TFLite, and check the result.
+
+    MODEL is a network's name or a .keras file.
+    """
     import retina_tf_export
 
     card = retina_tf_export.export(model, output, **options)

@@ -33,7 +33,7 @@ class Commands(click.Group):
             ctx.exit(1)
 
 
-@click.group(cls=Commands)
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="retina-tf")
 def main() -> None:
     """Upscale retinal photographs. Research software, not a medical device."""

@@ -48,10 +48,10 @@ from retina_tf_cli.terminal import FOLDER, NEW, TRAINED_SCALE, progress_bar
 @click.option("--captures", type=FOLDER, help="The camera's own pictures, to estimate both from.")
 @click.option("--bfloat16", is_flag=True, help="Quicker where the processor has it, else slower.")
 def train(output: Path, **options: Any) -> None:
-    """Train a model on sharp PHOTOS, and write it to model.keras in the run's folder.
+    """Train a model on sharp PHOTOS, or adapt one to a camera.
 
-    With --from fundus, this adapts the model to one camera, and the result is never worse on the
-    photographs that are held out. After an interruption, the same command resumes.
+    It is written to model.keras in the run's folder. With --from fundus, the result is never worse
+    on the photographs that are held out. After an interruption, the same command resumes.
     """
     from retina_tf.training import run
 
