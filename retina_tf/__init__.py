@@ -16,12 +16,13 @@ if TYPE_CHECKING:
 __version__ = "0.3.0"
 __all__ = ["InputError", "load_model", "upscale", "wls"]
 
-_HOMES = {"upscale": "retina_tf.methods", "load_model": "retina_tf.models.files"}
-
 
 def __getattr__(name: str) -> Any:
+    if name == "upscale":
+        return importlib.import_module("retina_tf.methods").upscale
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    importlib.import_module("retina_tf.quiet").start_tensorflow()
     if name == "wls":
         return importlib.import_module("retina_tf.wls")
-    if name in _HOMES:
-        return getattr(importlib.import_module(_HOMES[name]), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return importlib.import_module("retina_tf.models.files").load_model

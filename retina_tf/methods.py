@@ -11,6 +11,7 @@ import numpy as np
 
 from retina_tf import __version__, models, pixels
 from retina_tf.errors import InputError
+from retina_tf.quiet import start_tensorflow
 from retina_tf.resampling import Layer, compose
 from retina_tf.runtime import Upscaler
 from retina_tf.wls_litert import magnify_image
@@ -44,7 +45,7 @@ class Method:
     enlarge: Enlarge
 
     def __call__(self, image: np.ndarray) -> np.ndarray:
-        image = _checked(np.asarray(image))
+        image = _checked(image)
         planes = np.atleast_3d(image)
         colour, alpha = np.split(planes, [3 if planes.shape[2] >= 3 else 1], axis=2)
         output = self.enlarge(colour, self.scale)
@@ -99,6 +100,7 @@ def _opened(path: Path, content: bytes = b"") -> Any:
     """`content` only keeps the cache from answering for a file that has changed."""
     if path.suffix == ".tflite":
         return Upscaler(path)
+    start_tensorflow()
     from retina_tf.models.files import KerasUpscaler
 
     return KerasUpscaler(path)
@@ -137,7 +139,12 @@ def _by_bicubic(image: np.ndarray, factor: float) -> np.ndarray:
     return compose(image, pixels.scaled_size(image.shape, factor))
 
 
-def _checked(image: np.ndarray) -> np.ndarray:
+def _checked(image: Any) -> np.ndarray:
+    if isinstance(image, str | Path):
+        raise InputError(f"{image}: not an array; for files, use retina_tf.batch.upscale_files")
+    if getattr(image, "mode", None) in ("P", "PA", "CMYK", "YCbCr", "LAB", "HSV"):
+        raise InputError(f"a Pillow image of mode {image.mode} is not RGB or grey; convert it")
+    image = np.asarray(image)
     if image.ndim not in (2, 3) or image.size == 0 or np.atleast_3d(image).shape[2] > 4:
         raise InputError(
             f"an image of shape {image.shape} is not HxW, or HxWxC with 1 to 4 channels"

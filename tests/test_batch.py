@@ -62,6 +62,13 @@ def test_names(cli):
     assert set(contents(OUT)) == set(expected.values())
 
 
+def test_one_input_needs_no_list_and_a_wrong_format_is_named():
+    save(IN, "a.png")
+    with pytest.raises(InputError, match="format jpg: not one of"):
+        upscale_files("in", OUT, format="jpg")
+    assert upscale_files("in", OUT).written == 1
+
+
 def test_several_inputs_of_one_name_stay_apart():
     save(IN, "p1/eye.jpg", "p2/eye.jpg", "p2/other.jpg", "p3/x.png")
     inputs = [IN / name for name in ("p1/eye.jpg", "p2/eye.jpg", "p2/other.jpg", "p3", "p3")]

@@ -39,3 +39,14 @@ def test_tensorflows_logging_does_not_reach_the_terminal(photos, tmp_path):
     command = [sys.executable, "-c", program, "upscale", photos / "images", *options]
     done = subprocess.run(command, capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("4 upscaled\n", "")
+
+
+def test_libraries_start_quietly_from_python():
+    program = """
+import numpy, retina_tf
+image = numpy.zeros((4, 4, 3), "float32")
+print(retina_tf.upscale(image).shape, retina_tf.load_model()(image[None]).shape)
+raise SystemExit("the program's own words")
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("(8, 8, 3) (1, 8, 8, 3)\n", "the program's own words\n")

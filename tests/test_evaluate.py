@@ -33,16 +33,7 @@ def test_every_score_is_reported_beside_bicubic(cli, photos):
 
 def test_the_surround_inflates_psnr(cli, retina, tmp_path):
     Image.fromarray(retina[:352, :352]).save(tmp_path / "eye.png")
-    options = [
-        "--model",
-        "bicubic",
-        "--condition",
-        "lowlight",
-        "--metric",
-        "psnr",
-        "--grey",
-        "--json",
-    ]
+    options = ["--model=bicubic", "--condition=lowlight", "--metric=psnr", "--grey", "--json"]
     whole, field = (
         rows(cli("evaluate", tmp_path, *options, *more))["lowlight", "bicubic"]["psnr"]
         for more in ([], ["--field-of-view"])

@@ -133,6 +133,10 @@ def test_fine_tuning_rescues_what_rounding_spoils(tmp_path):
 def test_a_failed_check_leaves_nothing(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="cannot go to npu: Ethos-U55"):
         export("fundus", tmp_path / "out", scale=3, target="npu")
+    with pytest.raises(InputError, match="target coral: not one of"):
+        export("fundus", tmp_path / "out", target="coral")
+    with pytest.raises(InputError, match="absent: no photographs"):
+        export("fundus", tmp_path / "out", photos=str(tmp_path / "absent"))
     with pytest.raises(InputError, match="takes only int8"):
         export("fundus", tmp_path / "out", target="micro", precision="float16")
     monkeypatch.setattr(run, "TUNING_STEPS", 1)

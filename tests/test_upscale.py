@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 import retina_tf
 from retina_tf import InputError, models, pixels
@@ -141,6 +142,8 @@ def test_without_denoising_clean_input_still_beats_bicubic(retina):
         (np.full((4, 4), 200.0), {}, "0-1"),
         (np.full((4, 4), np.nan), {}, "0-1"),
         (np.zeros((4, 4), int), {}, "int64"),
+        ("eye.jpg", {}, "upscale_files"),
+        (Image.new("P", (4, 4)), {}, "mode P"),
         (np.zeros((3, 8, 8), np.uint8), {}, "shape"),
         (np.zeros((0, 8), np.uint8), {}, "shape"),
         (np.zeros((4, 4), np.uint8), {"scale": 0.5}, "from 1 to 16"),

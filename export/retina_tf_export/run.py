@@ -23,10 +23,12 @@ def export(
     target: str = "cpu",
     precision: str = "int8",
     tile: int | None = None,
-    photos: Path | None = None,
+    photos: str | Path | None = None,
     max_loss: float | None = None,
 ) -> dict[str, Any]:
     """What `retina-tf export` does. Returns the card; on any failure, writes nothing."""
+    if target not in TARGETS:
+        raise InputError(f"target {target}: not one of {', '.join(TARGETS)}")
     device, folder = TARGETS[target], Path(folder)
     bundle.check_folder(folder)
     if precision not in device.precisions:
@@ -36,7 +38,7 @@ def export(
     if reason := dict(device.refused_scales).get(chain.geometry.scale):
         raise InputError(f"{model}: ×{chain.geometry.scale} cannot go to {target}: {reason}")
     most_loss = MOST_LOSS[network.name] if max_loss is None else max_loss
-    calibration = Calibration(chain.geometry, photos)
+    calibration = Calibration(chain.geometry, Path(photos) if photos else None)
     checks = calibration.checks()
     if precision == "int8" and any(layer.activation == "relu" for layer in chain.layers):
         chain = quantize.equalize(chain, next(iter(calibration.batches(256)))["input"])

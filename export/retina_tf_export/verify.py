@@ -9,6 +9,7 @@ from retina_tf.data.patches import from_mosaic, to_mosaic
 from retina_tf.data.pipeline import Example
 from retina_tf.evaluation.fidelity import psnr
 from retina_tf.models import parts
+from retina_tf.quiet import stderr_hidden
 from retina_tf.runtime.tiling import Network, upscale_tiles
 
 MOST_LOSS = {"fundus": 0.1, "fundus-large": 0.1, "srcnn": 0.3}  # dB
@@ -17,7 +18,8 @@ MOST_LOSS = {"fundus": 0.1, "fundus-large": 0.1, "srcnn": 0.3}  # dB
 def tflite_network(content: bytes) -> tuple[Network, np.dtype]:
     """One call of the file as it stands, and the type that it takes."""
     interpreter = Interpreter(model_content=content)
-    interpreter.allocate_tensors()
+    with stderr_hidden():
+        interpreter.allocate_tensors()
     (given,), (taken,) = interpreter.get_input_details(), interpreter.get_output_details()
 
     def network(window: np.ndarray) -> np.ndarray:

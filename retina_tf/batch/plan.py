@@ -26,6 +26,8 @@ class Plan:
     """Iterate for the jobs. They wait in a temporary database, so any number fits in memory."""
 
     def __init__(self, inputs: Sequence[Path], output: Path, format: str | None) -> None:
+        if format not in (None, *formats.WRITABLE):
+            raise InputError(f"format {format}: not one of {', '.join(formats.WRITABLE)}")
         self.passed_over = 0
         self._output, self._format = output, format
         is_file_name = formats.by_suffix(output) is not None and not output.is_dir()

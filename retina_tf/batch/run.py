@@ -27,7 +27,7 @@ class Summary:
 
 
 def upscale_files(
-    inputs: Sequence[str | Path],
+    inputs: str | Path | Sequence[str | Path],
     output: str | Path,
     *,
     scale: float | None = None,
@@ -47,6 +47,7 @@ def upscale_files(
     `scheduler` is a Dask cluster's address. `executor` can be any whose workers see the same paths.
     """
     get_method(model or "fundus", scale, denoise)  # a wrong setting is one error, not one a file
+    inputs = [inputs] if isinstance(inputs, str | Path) else inputs
     if scheduler:  # its workers were started in other folders
         inputs, output = [Path(path).absolute() for path in inputs], Path(output).absolute()
         model = Path(model).absolute() if model and Path(model).suffix else model

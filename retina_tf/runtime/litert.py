@@ -10,6 +10,7 @@ import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 
 from retina_tf.errors import InputError
+from retina_tf.quiet import stderr_hidden
 from retina_tf.runtime.samples import as_network
 from retina_tf.runtime.tiling import Network, core_count, even_tile, upscale_tiles
 
@@ -27,9 +28,11 @@ class TiledModel:
         self._threads = 1 if delegate else threads or core_count()
         self._lock = threading.Lock()
         try:
-            first = _Session(self._content, self._delegates)
-        except ValueError as error:
-            raise InputError(f"{path}: damaged, or not a TFLite model") from error
+            with stderr_hidden():  # where LiteRT announces its delegate
+                first = _Session(self._content, self._delegates)
+        except (ValueError, RuntimeError) as error:
+            cause = "damaged, or not a TFLite model" + " that the delegate takes" * bool(delegate)
+            raise InputError(f"{path}: {cause}") from error
         if not first.output["name"].startswith(LABEL):
             raise InputError(f"{path}: not made by retina-tf export")
         contract = json.loads(first.output["name"].removeprefix(LABEL))
@@ -82,10 +85,11 @@ class _Session:
         self._interpreter = Interpreter(
             model_content=content, experimental_delegates=delegates, num_threads=1
         )
+        self._interpreter.allocate_tensors()
         self.input = self._interpreter.get_input_details()[0]
         self.output = self._interpreter.get_output_details()[0]
         self.is_signed = self.input["dtype"] == np.int8  # as the shipped files are
-        self._shape: tuple[int, ...] | None = None
+        self._shape = tuple(self.input["shape"])
 
     def __call__(self, window: np.ndarray) -> np.ndarray:
         interpreter, shape = self._interpreter, (1, *window.shape)
