@@ -98,7 +98,8 @@ def _sampler(layer: Layer, rows: _Span, columns: _Span, outputs: int) -> Sampler
         return lambda number: aligned[number * BLOCK :][:BLOCK].astype(np.float32)
     tops, down = _matrices(rows, height, layer.antialias)
     lefts, across = _matrices(columns, width, layer.antialias)
-    across = np.kron(across, np.broadcast_to(np.eye(channels, dtype="f"), (channels, outputs)))
+    to_outputs = np.broadcast_to(np.eye(channels, dtype=np.float32), (channels, outputs))
+    across = np.kron(across, to_outputs)  # a row's channels are interleaved
     shape = down.shape[1], across.shape[1]
     windows = sliding_window_view(layer.samples.reshape(height, -1), shape)
 

@@ -38,10 +38,12 @@ def magnify_image(image: np.ndarray, factor: float) -> np.ndarray:
         change = _kernel().run(luma[..., None])
         change /= to_levels
         # The doubled lattice starts on the first pixel's centre, not on its edge.
-        return [Layer(padded, 1, CUBIC_REACH), Layer(change, 2, 2 * CUBIC_REACH - 0.5, False)]
+        lattice = Layer(change, zoom=2, overhang=2 * CUBIC_REACH - 0.5, antialias=False)
+        return [Layer(padded, overhang=CUBIC_REACH), lattice]
 
     for _ in range(first_doublings(factor)):
-        image = compose(image, pixels.scaled_size(image.shape, 2), layers_of, "f", clip=False)
+        doubled = pixels.scaled_size(image.shape, 2)
+        image = compose(image, doubled, layers_of, np.float32, clip=False)
     return compose(image, size, layers_of, dtype)
 
 

@@ -24,15 +24,18 @@ EMPTY = [
 ]
 COMMON = {
     **dict.fromkeys(EMPTY, ""),
-    **{"PatientName": "SECRET^NAME", "PatientID": "SECRET-1", "StudyID": "1"},
-    **{
-        "StudyDate": "20200101",
-        "StudyTime": "1200",
-        "ContentDate": "20200101",
-        "ContentTime": "12",
-    },
-    **{"StudyInstanceUID": "2.25.1", "SeriesInstanceUID": "2.25.2", "SOPInstanceUID": "2.25.3"},
-    **{"SeriesNumber": 1, "InstanceNumber": 1},
+    "PatientName": "SECRET^NAME",
+    "PatientID": "SECRET-1",
+    "StudyID": "1",
+    "StudyDate": "20200101",
+    "StudyTime": "1200",
+    "ContentDate": "20200101",
+    "ContentTime": "12",
+    "StudyInstanceUID": "2.25.1",
+    "SeriesInstanceUID": "2.25.2",
+    "SOPInstanceUID": "2.25.3",
+    "SeriesNumber": 1,
+    "InstanceNumber": 1,
 }
 
 
@@ -43,15 +46,19 @@ def code(value, meaning):
 
 
 OPHTHALMIC = {
-    **{"SOPClassUID": uid.OphthalmicPhotography8BitImageStorage, "Modality": "OP"},
-    **{"ImageType": ["ORIGINAL", "PRIMARY"], "PixelSpacing": [0.01, 0.02], "ImageLaterality": "L"},
-    **{
-        "AcquisitionDateTime": "20200101",
-        "BurnedInAnnotation": "NO",
-        "LossyImageCompression": "00",
-    },
-    **{"FrameTime": 0, "FrameIncrementPointer": 0x00181063, "PatientOrientation": ["L", "F"]},
-    **{"SynchronizationTrigger": "NO TRIGGER", "AcquisitionTimeSynchronized": "N"},
+    "SOPClassUID": uid.OphthalmicPhotography8BitImageStorage,
+    "Modality": "OP",
+    "ImageType": ["ORIGINAL", "PRIMARY"],
+    "PixelSpacing": [0.01, 0.02],
+    "ImageLaterality": "L",
+    "AcquisitionDateTime": "20200101",
+    "BurnedInAnnotation": "NO",
+    "LossyImageCompression": "00",
+    "FrameTime": 0,
+    "FrameIncrementPointer": 0x00181063,
+    "PatientOrientation": ["L", "F"],
+    "SynchronizationTrigger": "NO TRIGGER",
+    "AcquisitionTimeSynchronized": "N",
     "SynchronizationFrameOfReferenceUID": "2.25.4",
     "AnatomicRegionSequence": code("81745001", "Eye"),
     "AcquisitionDeviceTypeCodeSequence": code("409898007", "Fundus Camera"),
@@ -70,27 +77,28 @@ CAPTURE = {
     "SOPClassUID": uid.SecondaryCaptureImageStorage,
     "Modality": "OT",
     "ConversionType": "WSD",
+    "PatientOrientation": "",
+    "Laterality": "L",
 }
-CAPTURE |= {"PatientOrientation": "", "Laterality": "L"}
 VL = {
     "SOPClassUID": uid.VLPhotographicImageStorage,
     "Modality": "XC",
     "AcquisitionContextSequence": [],
+    "ImageType": ["ORIGINAL", "PRIMARY"],
+    "LossyImageCompression": "00",
+    "PatientOrientation": "",
+    "Laterality": "L",
 }
-VL |= {"ImageType": ["ORIGINAL", "PRIMARY"], "LossyImageCompression": "00"}
-VL |= {"PatientOrientation": "", "Laterality": "L"}
 MR = {
-    **{
-        "SOPClassUID": uid.MRImageStorage,
-        "Modality": "MR",
-        "ImageType": ["ORIGINAL", "PRIMARY", "M"],
-    },
-    **{
-        "PixelSpacing": [1, 2],
-        "ImagePositionPatient": [10, 20, 30],
-        "FrameOfReferenceUID": "2.25.5",
-    },
-    **{"ImageOrientationPatient": [0, 1, 0, 0, 0, -1], "ScanningSequence": "SE", "Laterality": ""},
+    "SOPClassUID": uid.MRImageStorage,
+    "Modality": "MR",
+    "ImageType": ["ORIGINAL", "PRIMARY", "M"],
+    "PixelSpacing": [1, 2],
+    "ImagePositionPatient": [10, 20, 30],
+    "FrameOfReferenceUID": "2.25.5",
+    "ImageOrientationPatient": [0, 1, 0, 0, 0, -1],
+    "ScanningSequence": "SE",
+    "Laterality": "",
     "SequenceVariant": "NONE",
     **dict.fromkeys(
         ["PatientPosition", "PositionReferenceIndicator", "SliceThickness", "ScanOptions"]

@@ -146,11 +146,8 @@ def test_a_truncated_file_is_refused(format, share, crop, cli, tmp_path):
     (tmp_path / "cut").write_bytes(whole.getvalue()[: round(share * whole.tell())])
     result = cli("upscale", tmp_path / "cut", "-o", tmp_path / "a.png")
     assert result.exit_code == 1
-    assert (
-        result.stderr.count("\n") == 1
-        and "cut: the" in result.stderr
-        and "truncated" in result.stderr
-    )
+    (line,) = result.stderr.splitlines()
+    assert "cut: the" in line and "truncated" in line
     assert [path.name for path in tmp_path.iterdir()] == ["cut"]
 
 

@@ -72,6 +72,5 @@ def from_mosaic(mosaic: np.ndarray, count: int) -> np.ndarray:
 def _choose(allowed: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
     """Random allowed places, as shares of the height and width."""
     places = np.flatnonzero(allowed if allowed.any() else ~allowed)
-    return (
-        np.column_stack(np.unravel_index(rng.choice(places, count), allowed.shape)) / allowed.shape
-    )
+    chosen = np.unravel_index(rng.choice(places, count), allowed.shape)
+    return np.column_stack(chosen) / allowed.shape

@@ -55,13 +55,9 @@ class Trial:
         if self.marks:
             images["planted"] = self.marks.plant(self.reference.image)
         for kind, image in images.items():
-            low = CONDITIONS[condition](
-                image, self.protocol.scale, np.random.default_rng(self._seed)
-            )
-            yield (
-                Path(condition, kind, f"{self.name}.png"),
-                pixels.from_float(low / 255, self._dtype),
-            )
+            rng = np.random.default_rng(self._seed)
+            low = CONDITIONS[condition](image, self.protocol.scale, rng) / 255
+            yield Path(condition, kind, f"{self.name}.png"), pixels.from_float(low, self._dtype)
 
 
 def to_levels(image: np.ndarray) -> np.ndarray:

@@ -31,8 +31,8 @@ class TiledModel:
             with stderr_hidden():  # where LiteRT announces its delegate
                 first = _Session(self._content, self._delegates)
         except (ValueError, RuntimeError) as error:
-            cause = "damaged, or not a TFLite model" + " that the delegate takes" * bool(delegate)
-            raise InputError(f"{path}: {cause}") from error
+            wanted = "a model that the delegate takes" if delegate else "a TFLite model"
+            raise InputError(f"{path}: damaged, or not {wanted}") from error
         if not first.output["name"].startswith(LABEL):
             raise InputError(f"{path}: not made by retina-tf export")
         contract = json.loads(first.output["name"].removeprefix(LABEL))

@@ -46,8 +46,11 @@ def fundus_base(scale: int, camera: Camera = ANY_CAMERA) -> Recipe:
     )
 
 
-def fundus(scale: int, camera: Camera = ANY_CAMERA) -> Recipe:
-    """With the bold, grey and noise-free detail of angiograms and enhanced pictures as well."""
+def fundus(scale: int, camera: Camera = ANY_CAMERA, *, coarse_margin: float = 0.03) -> Recipe:
+    """With the bold, grey and noise-free detail of angiograms and enhanced pictures as well.
+
+    Beyond ×2, the smallest marks fall further below a patch's mean, so the margin is larger.
+    """
     base = fundus_base(scale, camera)
     bold = chain(
         one_of((1, Stretch((2, 8))), (1, Stretch((-8, -2)))),
@@ -56,7 +59,7 @@ def fundus(scale: int, camera: Camera = ANY_CAMERA) -> Recipe:
         sometimes(0.7, Grey()),
     )
     first, last = base.stages
-    margin = 0.005 if scale == 2 else 0.03  # the smallest marks fall further below a patch's mean
+    margin = 0.005 if scale == 2 else coarse_margin
     return replace(
         base,
         pairing=replace(base.pairing, augment=one_of((0.93, base.pairing.augment), (0.07, bold))),
@@ -67,7 +70,8 @@ def fundus(scale: int, camera: Camera = ANY_CAMERA) -> Recipe:
 
 
 def fundus_large(scale: int, camera: Camera = ANY_CAMERA) -> Recipe:
-    return replace(fundus(scale, camera), network="fundus-large", harm=2.5, tuning_steps=1_000)
+    recipe = fundus(scale, camera, coarse_margin=0.045)
+    return replace(recipe, network="fundus-large", harm=2.5, tuning_steps=1_000)
 
 
 RECIPES: dict[str, Callable[[int, Camera], Recipe]] = {

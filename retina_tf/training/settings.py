@@ -15,6 +15,8 @@ from retina_tf.models.files import ARCHITECTURES, load_model
 from retina_tf.training.recipe import Recipe
 from retina_tf.training.recipes import SHIPPED, get_recipe
 
+GROWS_INTO = {"fundus": "fundus-large"}
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -53,7 +55,7 @@ def starting_point(settings: Settings, photographs: list[Photograph]) -> Start:
     scale = settings.scale or (parts.geometry(source).scale if source else 2)
     name = settings.recipe or SHIPPED[source.name if source else "fundus"]
     network = get_recipe(name, scale).network
-    if source and not network.startswith(source.name):  # fundus can grow into fundus-large
+    if source and network not in (source.name, GROWS_INTO.get(source.name)):
         raise InputError(f"{settings.start_from}: recipe {name} is not for a {source.name}")
     if network == "srcnn" and (settings.jpeg or settings.captures):
         raise InputError(f"recipe {name}: takes neither --jpeg nor --captures")
