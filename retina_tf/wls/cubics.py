@@ -81,23 +81,22 @@ def _change(
     separable = [_separable(samples, side, phase, taps) for taps in (CUBIC, LANCZOS)]
     # The distance ratio is 2: a step between new pixels is a whole input pixel in training.
     training = [(samples, -step, 2 * step) for _, _, step in lines]
-    nearest_in_training = _nearest(training)
     cubic_misses = [_midway(line, CUBIC) - samples for line in training]
     linear_errors = sum((_midway(line, LINEAR) - samples) ** 2 for line in training)
+    # A row for each window, since taking a row costs little more than taking one value.
+    windows = ops.transpose(ops.stack([*_nearest(training), *cubic_misses, linear_errors]))
 
     def solve(index: Tensor) -> Tensor:
         def here(planes: Sequence[Tensor]) -> list[Tensor]:
             return [take(plane, index) for plane in planes]
 
-        def in_windows(planes: Sequence[Tensor]) -> list[Tensor]:
-            return [take(plane, index + offsets) for plane in planes]
-
-        weights = window_weights(here(nearest), in_windows(nearest_in_training), distances, s)
-        misses = in_windows(cubic_misses)
+        seen = ops.unstack(ops.moveaxis(take(windows, index + offsets), 2, 0))
+        seen_nearest, misses, linear_error = seen[:4], seen[4:6], seen[6]
+        weights = window_weights(here(nearest), seen_nearest, distances, s)
         directed = estimate(here(cubics), misses, weights, s.regularisation)
         cubic, linear = (
             ops.sum(weights * errors, axis=0) / ops.sum(weights, axis=0)
-            for errors in (misses[0] ** 2 + misses[1] ** 2, *in_windows([linear_errors]))
+            for errors in (misses[0] ** 2 + misses[1] ** 2, linear_error)
         )
         sharpness = ops.clip((cubic / (linear + 1e-3) - SMOOTH) / (SHARP - SMOOTH), 0, 1)
         plain, long = here(separable)

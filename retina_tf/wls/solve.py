@@ -86,7 +86,7 @@ def solve_where(
 
 def take(values: Tensor, index: Tensor) -> Tensor:
     """From a flat tile. Only pixels that are discarded reach beyond it."""
-    return ops.take(values, ops.clip(index, 0, ops.shape(values)[0] - 1))
+    return ops.take(values, ops.clip(index, 0, ops.shape(values)[0] - 1), axis=0)
 
 
 def window_offsets(window: int, is_between: bool) -> range:
