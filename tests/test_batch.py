@@ -215,6 +215,8 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_same_files(unbroken, cli):
         summary = upscale_files([IN], OUT, scheduler=address, progress=progress)
         assert victim not in client.run(os.getpid, on_error="ignore").values()
         assert cli("upscale", IN, "-o", OUT, "--scheduler", address).stdout == "120 already done\n"
+        paths = [IN.absolute()], OUT.absolute()
+        assert upscale_files(*paths, executor=client.get_executor()).skipped == 120
     assert summary.written + summary.skipped == 120
     assert contents(OUT) == unbroken
 

@@ -28,3 +28,9 @@ def test_bands_leave_no_seam(model, scale, crop, monkeypatch):
     monkeypatch.setattr(resampling, "BAND", 16)
     banded = retina_tf.upscale(crop / 255, scale, model, denoise=0.2)
     np.testing.assert_allclose(banded, whole, atol=1e-5)
+
+
+def test_resizing_in_bands_is_seamless(crop, monkeypatch):
+    whole = resize(crop / 255, (141, 77))
+    monkeypatch.setattr(resampling, "BAND", 16)
+    np.testing.assert_allclose(resize(crop / 255, (141, 77)), whole, atol=1e-5)

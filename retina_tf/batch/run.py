@@ -7,7 +7,6 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from retina_tf.batch.cluster import Cluster
 from retina_tf.batch.job import Options, run_job
 from retina_tf.batch.manifest import Manifest, Row
 from retina_tf.batch.plan import Plan
@@ -58,6 +57,8 @@ def upscale_files(
         if not (total := len(plan)):
             raise InputError(f"{', '.join(map(str, inputs[:3]))}: no images found")
         if scheduler:
+            from retina_tf.batch.cluster import Cluster
+
             executor = stack.enter_context(Cluster(scheduler))
         record = None
         if manifest or not plan.is_one_file:
