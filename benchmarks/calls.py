@@ -13,9 +13,9 @@ from pathlib import Path
 import numpy as np
 
 import retina_tf
-from retina_tf import pixels
+from retina_tf.core import pixels
+from retina_tf.core.threads import core_count
 from retina_tf.images.files import read_pixels
-from retina_tf.runtime.tiling import core_count
 
 
 def upscale(path, model, scale, denoise=1):

@@ -12,9 +12,9 @@ import pydicom
 from pydicom import uid
 from skimage import data
 
-from retina_tf import pixels
+from retina_tf.core import pixels
+from retina_tf.core.resampling import resize
 from retina_tf.images.files import read_pixels
-from retina_tf.resampling import resize
 
 FOLDERS = {"40": (40, (576, 750)), "500": (500, (48, 64)), "5000": (5000, (48, 64))}
 

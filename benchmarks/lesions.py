@@ -9,7 +9,7 @@ from scipy import ndimage
 from tables import print_table
 
 import retina_tf
-from retina_tf import pixels
+from retina_tf.core import pixels
 from retina_tf.evaluation import conditions, lesions
 from retina_tf.evaluation.fidelity import psnr
 from retina_tf.images.photographs import Photograph, find_photographs

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from retina_tf import pixels
+from retina_tf.core import pixels
+from retina_tf.core.resampling import resize
 from retina_tf.evaluation.fidelity import psnr
 from retina_tf.images.photographs import find_photographs
 from retina_tf.models.srcnn import load_published
-from retina_tf.resampling import resize
 
 scale = int(sys.argv[3])
 model, scores = load_published(sys.argv[2], scale), []

@@ -11,7 +11,8 @@ from pathlib import Path
 import numpy as np
 from tables import print_table
 
-from retina_tf import pixels, wls
+from retina_tf import wls
+from retina_tf.core import pixels
 from retina_tf.evaluation.fidelity import psnr
 from retina_tf.images.photographs import find_photographs
 

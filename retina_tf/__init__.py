@@ -6,12 +6,12 @@ Names load on first use, so that `retina_tf.runtime` needs only numpy and LiteRT
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from retina_tf.errors import InputError
+from retina_tf.core.errors import InputError
 
 if TYPE_CHECKING:
     from retina_tf import wls
-    from retina_tf.methods import upscale
     from retina_tf.models.files import load_model
+    from retina_tf.upscaling.methods import upscale
 
 __version__ = "0.3.0"
 __all__ = ["InputError", "load_model", "upscale", "wls"]
@@ -19,10 +19,10 @@ __all__ = ["InputError", "load_model", "upscale", "wls"]
 
 def __getattr__(name: str) -> Any:
     if name == "upscale":
-        return importlib.import_module("retina_tf.methods").upscale
+        return importlib.import_module("retina_tf.upscaling.methods").upscale
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    importlib.import_module("retina_tf.quiet").start_tensorflow()
+    importlib.import_module("retina_tf.core.quiet").start_tensorflow()
     if name == "wls":
         return importlib.import_module("retina_tf.wls")
     return importlib.import_module("retina_tf.models.files").load_model

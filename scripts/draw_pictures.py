@@ -6,9 +6,11 @@ import numpy as np
 from PIL import Image
 from skimage import data
 
-from retina_tf import demo, pixels, wls
+from retina_tf import wls
+from retina_tf.core import pixels
+from retina_tf.core.resampling import resize
 from retina_tf.evaluation import edges
-from retina_tf.resampling import resize
+from retina_tf.reports import demo
 
 folder = Path(__file__).parents[1] / "docs" / "images"
 folder.mkdir(exist_ok=True)

@@ -1,8 +1,8 @@
 """Convert the default WLS kernel to the TFLite file that `--model wls` runs."""
 
 from retina_tf.models.parts import Geometry
+from retina_tf.upscaling.wls import KERNEL_FILE
 from retina_tf.wls import DEFAULT, cubics
-from retina_tf.wls_litert import KERNEL_FILE
 from retina_tf_export.convert import function_to_tflite
 
 geometry = Geometry(scale=2, halo=cubics.halo(DEFAULT))

@@ -6,7 +6,7 @@ from PIL import Image
 from scipy import ndimage
 from skimage import data
 
-from retina_tf.resampling import resize
+from retina_tf.core.resampling import resize
 from retina_tf_cli.main import main
 
 settings.register_profile("quick", derandomize=True, max_examples=20, deadline=None, database=None)

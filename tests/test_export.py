@@ -13,7 +13,8 @@ import tensorflow as tf
 from ai_edge_litert.interpreter import Interpreter
 
 import retina_tf
-from retina_tf import InputError, pixels
+from retina_tf import InputError
+from retina_tf.core import pixels
 from retina_tf.models import parts
 from retina_tf.runtime import Upscaler
 from retina_tf_export import export, quantize, run, targets

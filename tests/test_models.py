@@ -8,9 +8,10 @@ import scipy.io
 from scipy import ndimage
 
 import retina_tf
-from retina_tf import InputError, models, pixels
+from retina_tf import InputError, models
+from retina_tf.core import pixels
+from retina_tf.core.resampling import resize
 from retina_tf.models import fundus, parts, srcnn
-from retina_tf.resampling import resize
 
 
 @pytest.mark.parametrize("scale", models.TRAINED_SCALES)

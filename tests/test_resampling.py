@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import retina_tf
-from retina_tf import resampling
-from retina_tf.resampling import resize
+from retina_tf.core import resampling
+from retina_tf.core.resampling import resize
 
 sizes = st.tuples(st.integers(1, 90), st.integers(1, 90))
 

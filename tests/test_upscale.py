@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import retina_tf
-from retina_tf import InputError, models, pixels
+from retina_tf import InputError, models
+from retina_tf.core import pixels
 from retina_tf.evaluation import conditions, lesions
 from retina_tf.evaluation.fidelity import psnr
 

@@ -9,8 +9,9 @@ import tensorflow as tf
 from skimage import data
 
 import retina_tf
-from retina_tf import pixels, wls
-from retina_tf.resampling import resize
+from retina_tf import wls
+from retina_tf.core import pixels
+from retina_tf.core.resampling import resize
 from retina_tf.wls import tiled
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from retina_tf.errors import InputError
+from retina_tf.core.errors import InputError
 from retina_tf_cli.terminal import EXISTING, FOLDER, NEW, progress_bar, report_error
 
 CONDITIONS = ("clean", "aliased", "noisy", "aliased-noisy", "lowlight", "jpeg")
@@ -65,7 +65,7 @@ def evaluate(
     from retina_tf.evaluation import run
     from retina_tf.evaluation.report import write_report
     from retina_tf.evaluation.trial import Protocol
-    from retina_tf.methods import get_method
+    from retina_tf.upscaling.methods import get_method
 
     if report and report.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{report}: the report's name must end in .html")

@@ -9,8 +9,8 @@ from typing import Any
 
 import click
 
-from retina_tf.errors import InputError
-from retina_tf.quiet import is_debugging
+from retina_tf.core.errors import InputError
+from retina_tf.core.quiet import is_debugging
 from retina_tf_cli.terminal import report_error
 
 COMMANDS = ("demo", "upscale", "train", "evaluate", "export", "models")

@@ -1,6 +1,6 @@
 """Export Keras models as TFLite, for devices."""
 
-from retina_tf.quiet import start_tensorflow
+from retina_tf.core.quiet import start_tensorflow
 
 start_tensorflow()
 

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from skimage import data
 
-from retina_tf import pixels
-from retina_tf.atomic import replacing
-from retina_tf.errors import InputError
+from retina_tf.core import pixels
+from retina_tf.core.atomic import replacing
+from retina_tf.core.errors import InputError
 from retina_tf.runtime.litert import FORMAT
 from retina_tf_export.chain import Chain
 from retina_tf_export.convert import inspect

@@ -11,7 +11,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from retina_tf import pixels
+from retina_tf.core import pixels
 from retina_tf.models import parts, srcnn
 
 PIXELS = (0.0, 1.0)

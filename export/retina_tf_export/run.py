@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from retina_tf.errors import InputError
+from retina_tf.core.errors import InputError
 from retina_tf.models.files import load_model
 from retina_tf_export import bundle, quantize
 from retina_tf_export.calibration import Calibration

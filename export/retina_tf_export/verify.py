@@ -4,12 +4,12 @@ import keras
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 
-from retina_tf import pixels
+from retina_tf.core import pixels
+from retina_tf.core.quiet import stderr_hidden
 from retina_tf.data.patches import from_mosaic, to_mosaic
 from retina_tf.data.pipeline import Example
 from retina_tf.evaluation.fidelity import psnr
 from retina_tf.models import parts
-from retina_tf.quiet import stderr_hidden
 from retina_tf.runtime.tiling import Network, upscale_tiles
 
 MOST_LOSS = {"fundus": 0.1, "fundus-large": 0.1, "srcnn": 0.3}  # dB

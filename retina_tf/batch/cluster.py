@@ -5,7 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import CancelledError, Executor
 from typing import Any
 
-from retina_tf.errors import InputError
+from retina_tf.core.errors import InputError
 
 
 class Cluster(Executor):

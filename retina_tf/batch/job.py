@@ -10,17 +10,17 @@ from pathlib import Path
 
 import numpy as np
 
-from retina_tf.atomic import partial_name, replacing
 from retina_tf.batch.manifest import Row
 from retina_tf.batch.plan import Job
 from retina_tf.batch.stamp import read_stamp, stamp_for
-from retina_tf.errors import InputError
+from retina_tf.core.atomic import partial_name, replacing
+from retina_tf.core.errors import InputError
+from retina_tf.core.pixels import scaled_size
 from retina_tf.images import formats
 from retina_tf.images.files import read_picture, write_picture
 from retina_tf.images.picture import Frame, NotAnImage, Picture, Unusable
 from retina_tf.images.ranges import to_unit_range
-from retina_tf.methods import Method, get_method
-from retina_tf.pixels import scaled_size
+from retina_tf.upscaling.methods import Method, get_method
 
 PIXELS_AT_ONCE = 16_000_000  # of output, in one process; a larger file is upscaled alone
 

@@ -6,8 +6,8 @@ from contextlib import closing
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from retina_tf.atomic import replacing
-from retina_tf.errors import InputError
+from retina_tf.core.atomic import replacing
+from retina_tf.core.errors import InputError
 
 FORMAT = 1
 _START = b'{"retina_tf_manifest": '

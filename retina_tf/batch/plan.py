@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from retina_tf.errors import InputError
+from retina_tf.core.errors import InputError
 from retina_tf.images import formats
 from retina_tf.images.finding import expected_format, walk
 

@@ -10,9 +10,9 @@ from pathlib import Path
 from retina_tf.batch.job import Options, run_job
 from retina_tf.batch.manifest import Manifest, Row
 from retina_tf.batch.plan import Plan
-from retina_tf.errors import InputError
-from retina_tf.methods import get_method
-from retina_tf.runtime.tiling import core_count
+from retina_tf.core.errors import InputError
+from retina_tf.core.threads import core_count
+from retina_tf.upscaling.methods import get_method
 
 QUEUED = 256  # jobs handed to the executor and not yet reported
 

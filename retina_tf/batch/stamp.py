@@ -10,7 +10,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from retina_tf.methods import Method
+from retina_tf.upscaling.methods import Method
 
 _PATTERN = re.compile(
     rb"Upscaled x([\d.]+) by retina-tf with model [ -~]*? "

@@ -8,7 +8,7 @@ import scipy.fft
 import scipy.optimize
 import tensorflow as tf
 
-from retina_tf import pixels
+from retina_tf.core import pixels
 from retina_tf.data.cameras import Camera
 from retina_tf.data.patches import from_mosaic, sample_patches, to_mosaic
 from retina_tf.data.steps import Blur, Jpeg, Noise, Range, Round

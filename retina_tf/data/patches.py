@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import cv2
 import numpy as np
 
-from retina_tf import pixels
-from retina_tf.errors import InputError
+from retina_tf.core import pixels
+from retina_tf.core.errors import InputError
 from retina_tf.images.photographs import Photograph, field_of_view
 
 SMALLEST = 32

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import tensorflow as tf
 
-from retina_tf import pixels
+from retina_tf.core import pixels
 
 Step = Callable[[tf.Tensor, tf.Tensor], tf.Tensor]
 Range = tuple[float, float]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import tensorflow as tf
 
-from retina_tf import pixels
+from retina_tf.core import pixels
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from retina_tf import pixels
-from retina_tf.resampling import resize
+from retina_tf.core import pixels
+from retina_tf.core.resampling import resize
 
 Condition = Callable[[np.ndarray, int, np.random.Generator], np.ndarray]
 

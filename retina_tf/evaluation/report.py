@@ -10,8 +10,8 @@ from string import Template
 import numpy as np
 from PIL import Image
 
-from retina_tf import pixels
-from retina_tf.atomic import replacing
+from retina_tf.core import pixels
+from retina_tf.core.atomic import replacing
 from retina_tf.evaluation.cases import Case
 from retina_tf.evaluation.run import Evaluation, text_table
 

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from retina_tf import pixels
-from retina_tf.atomic import replacing
-from retina_tf.errors import InputError
+from retina_tf.core import pixels
+from retina_tf.core.atomic import replacing
+from retina_tf.core.errors import InputError
 from retina_tf.evaluation.cases import Case, crops
 from retina_tf.evaluation.edges import draw_basic_edges
 from retina_tf.evaluation.scoring import COLUMNS, Scores, against_bicubic
@@ -20,7 +20,7 @@ from retina_tf.evaluation.trial import Protocol, Trial, to_levels
 from retina_tf.images.files import read_pixels, write_picture
 from retina_tf.images.photographs import find_photographs
 from retina_tf.images.picture import Frame, Picture
-from retina_tf.methods import get_method
+from retina_tf.upscaling.methods import get_method
 
 WORST_CASES = 3  # kept for each model and condition
 THREADS = 2  # conditions scored at once; each holds several float copies of the photograph

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from retina_tf import pixels
+from retina_tf.core import pixels
 from retina_tf.evaluation import edges, fidelity, lesions, vessels
 
 Scores = dict[str, float]

@@ -8,8 +8,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from retina_tf import pixels
-from retina_tf.errors import InputError
+from retina_tf.core import pixels
+from retina_tf.core.errors import InputError
 from retina_tf.evaluation import lesions
 from retina_tf.evaluation.conditions import CONDITIONS
 from retina_tf.evaluation.scoring import GROUPS, Reference

@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from retina_tf.errors import InputError
+from retina_tf.core.errors import InputError
 from retina_tf.images import formats, raster
 from retina_tf.images.picture import Admit, NotAnImage, Picture, Unusable
 from retina_tf.images.ranges import to_unit_range

@@ -7,8 +7,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from retina_tf import pixels
-from retina_tf.errors import InputError
+from retina_tf.core import pixels
+from retina_tf.core.errors import InputError
 from retina_tf.images.files import read_pixels
 from retina_tf.images.finding import find_images
 

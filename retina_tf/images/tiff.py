@@ -9,7 +9,7 @@ import tifffile
 from PIL import Image
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
-from retina_tf import pixels as samples
+from retina_tf.core import pixels as samples
 from retina_tf.images.picture import (
     MM_PER_INCH,
     RESOLUTION_UNITS,

@@ -10,10 +10,11 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from retina_tf.errors import InputError
+from retina_tf.core.errors import InputError
+from retina_tf.core.threads import core_count
 from retina_tf.models import NETWORKS, TRAINED_SCALES, fundus, parts, shipped_file, srcnn
 from retina_tf.runtime.samples import as_network
-from retina_tf.runtime.tiling import core_count, even_tile, upscale_tiles
+from retina_tf.runtime.tiling import even_tile, upscale_tiles
 
 
 @dataclass(frozen=True)

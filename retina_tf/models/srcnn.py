@@ -13,10 +13,10 @@ import keras
 import numpy as np
 import scipy.io
 
-from retina_tf import pixels
-from retina_tf.errors import InputError
+from retina_tf.core import pixels
+from retina_tf.core.errors import InputError
+from retina_tf.core.pixels import CUBIC_REACH
 from retina_tf.models import parts
-from retina_tf.pixels import CUBIC_REACH
 
 LAYERS = ((64, 9), (32, 5), (1, 5))  # channels and kernel side
 REACH = sum(side // 2 for _, side in LAYERS)  # in output pixels

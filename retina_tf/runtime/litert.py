@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 
-from retina_tf.errors import InputError
-from retina_tf.quiet import stderr_hidden
+from retina_tf.core.errors import InputError
+from retina_tf.core.quiet import stderr_hidden
+from retina_tf.core.threads import core_count
 from retina_tf.runtime.samples import as_network
-from retina_tf.runtime.tiling import Network, core_count, even_tile, upscale_tiles
+from retina_tf.runtime.tiling import Network, even_tile, upscale_tiles
 
 FORMAT = 1
 LABEL = "retina-tf:"  # begins the output tensor's name; JSON with the model's contract follows

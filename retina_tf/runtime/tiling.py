@@ -1,7 +1,6 @@
 """Run a network over a frame of any size, tile by tile, with no seams."""
 
 import itertools
-import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
@@ -41,11 +40,6 @@ def upscale_tiles(
         for other in others:
             other.result()
     return output
-
-
-def core_count() -> int:
-    """The cores that this process may use, which in a container or job is not all of them."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def even_tile(size: tuple[int, ...], longest: int) -> tuple[int, int]:

@@ -4,9 +4,9 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from retina_tf.core.pixels import GREEN
 from retina_tf.data.pipeline import Example
 from retina_tf.models import parts
-from retina_tf.pixels import GREEN
 from retina_tf.training import losses
 from retina_tf.training.blobs import blob_loss
 from retina_tf.training.recipe import Recipe, Stage

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
+from retina_tf.core.errors import InputError
+from retina_tf.core.pixels import GREEN
 from retina_tf.data.cameras import ANY_CAMERA, COMPRESSED, GRAIN, Camera
 from retina_tf.data.pipeline import Pairing
 from retina_tf.data.steps import Blur, Exposure, Grey, Stretch, chain, one_of, sometimes
-from retina_tf.errors import InputError
-from retina_tf.pixels import GREEN
 from retina_tf.training import losses
 from retina_tf.training.recipe import MIXED, Recipe
 from retina_tf.training.srcnn_recipes import SRCNN_VARIANTS, srcnn

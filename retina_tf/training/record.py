@@ -9,8 +9,8 @@ import keras
 import numpy as np
 from matplotlib.figure import Figure
 
-from retina_tf.atomic import replacing
-from retina_tf.errors import InputError
+from retina_tf.core.atomic import replacing
+from retina_tf.core.errors import InputError
 
 FORMAT = 1
 Row = dict[str, float]

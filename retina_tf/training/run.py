@@ -8,8 +8,8 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from retina_tf.core.errors import InputError
 from retina_tf.data.cameras import Camera
-from retina_tf.errors import InputError
 from retina_tf.images.photographs import find_photographs
 from retina_tf.models import parts
 from retina_tf.models.files import ARCHITECTURES

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import keras
 
+from retina_tf.core.errors import InputError
 from retina_tf.data.cameras import Camera
 from retina_tf.data.estimation import estimate_camera
 from retina_tf.data.steps import Range
-from retina_tf.errors import InputError
 from retina_tf.images.photographs import Photograph, find_photographs
 from retina_tf.models import NETWORKS, parts
 from retina_tf.models.files import ARCHITECTURES, load_model

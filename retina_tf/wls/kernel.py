@@ -5,7 +5,7 @@ import math
 import numpy as np
 from keras import ops
 
-from retina_tf import pixels
+from retina_tf.core import pixels
 from retina_tf.wls import cubics, paper
 from retina_tf.wls.resample import bicubic
 from retina_tf.wls.settings import Settings

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from retina_tf.wls_litert import LARGEST_STEP
+from retina_tf.upscaling.wls import LARGEST_STEP
 
 
 @dataclass(frozen=True)

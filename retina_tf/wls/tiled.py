@@ -5,12 +5,12 @@ from collections.abc import Callable
 
 import tensorflow as tf
 
-from retina_tf import pixels
-from retina_tf.runtime.tiling import core_count
+from retina_tf.core import pixels
+from retina_tf.core.threads import core_count
+from retina_tf.upscaling.wls import first_doublings
 from retina_tf.wls import kernel
 from retina_tf.wls.kernel import TILE
 from retina_tf.wls.settings import DEFAULT, Settings
-from retina_tf.wls_litert import first_doublings
 
 
 def magnify(batch: tf.Tensor, factor: float, settings: Settings = DEFAULT) -> tf.Tensor:

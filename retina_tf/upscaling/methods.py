@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from retina_tf import __version__, models, pixels
-from retina_tf.errors import InputError
-from retina_tf.quiet import start_tensorflow
-from retina_tf.resampling import Layer, compose
+from retina_tf import __version__, models
+from retina_tf.core import pixels
+from retina_tf.core.errors import InputError
+from retina_tf.core.quiet import start_tensorflow
+from retina_tf.core.resampling import Layer, compose
 from retina_tf.runtime import Upscaler
-from retina_tf.wls_litert import magnify_image
+from retina_tf.upscaling.wls import magnify_image
 
 LARGEST_SCALE = 16
 Enlarge = Callable[[np.ndarray, float], np.ndarray]  # grey or RGB HxWxC, and the factor
@@ -44,7 +45,8 @@ class Method:
     checksum: str  # SHA-256 of the weights and that ending, or of the name and version
     enlarge: Enlarge
 
-    def __call__(self, image: np.ndarray) -> np.ndarray:
+    def __call__(self, image: np.ndarray, bits: int | None = None) -> np.ndarray:
+        """`bits` is how many of a 16-bit sample's bits are in use, where that is known."""
         image = _checked(image)
         planes = np.atleast_3d(image)
         colour, alpha = np.split(planes, [3 if planes.shape[2] >= 3 else 1], axis=2)

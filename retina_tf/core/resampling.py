@@ -14,8 +14,8 @@ import numpy as np
 import numpy.typing as npt
 from numpy.lib.stride_tricks import sliding_window_view
 
-from retina_tf import pixels
-from retina_tf.runtime.tiling import core_count
+from retina_tf.core import pixels
+from retina_tf.core.threads import core_count
 
 BAND = 512  # about as many input rows have their layers in memory at once
 CONTEXT = 16  # more rows on each side of a band, for whatever makes its layers

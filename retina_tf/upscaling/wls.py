@@ -7,10 +7,10 @@ import functools
 
 import numpy as np
 
-from retina_tf import pixels
+from retina_tf.core import pixels
+from retina_tf.core.pixels import CUBIC_REACH
+from retina_tf.core.resampling import Layer, compose
 from retina_tf.models import WEIGHTS
-from retina_tf.pixels import CUBIC_REACH
-from retina_tf.resampling import Layer, compose
 from retina_tf.runtime.litert import TiledModel
 
 KERNEL_FILE = WEIGHTS / "wls.tflite"

@@ -1,16 +1,33 @@
-"""Colour, gain, sizes and the cubic kernel, shared by every method."""
+"""Sample types, colour, gain, sizes and the cubic kernel, shared by every method."""
 
 import math
 
 import numpy as np
-
-from retina_tf.runtime.samples import from_float, to_float, white
-
-__all__ = ["from_float", "to_float", "white"]
+import numpy.typing as npt
 
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # BT.601, which is also YIQ's Y
 GREEN = (0.0, 1.0, 0.0)  # the channel in which lesions are read
 CUBIC_REACH = 2  # pixels on each side
+
+
+def white(dtype: npt.DTypeLike) -> float:
+    """The value of white: the largest for an integer type, 1 for a float."""
+    kind = np.dtype(dtype)
+    return float(np.iinfo(kind.name).max) if kind.kind in "ui" else 1.0
+
+
+def to_float(image: np.ndarray) -> np.ndarray:
+    """Float32 in 0-1."""
+    return np.divide(image, white(image.dtype), dtype=np.float32)
+
+
+def from_float(image: np.ndarray, dtype: npt.DTypeLike) -> np.ndarray:
+    """Clip to 0-1 and round to `dtype`."""
+    levels = np.clip(image, 0, 1)
+    if np.dtype(dtype).kind != "f":
+        levels *= white(dtype)
+        np.rint(levels, out=levels)
+    return levels.astype(dtype, copy=False)
 
 
 def to_rgb(image: np.ndarray) -> np.ndarray:

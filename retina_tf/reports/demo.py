@@ -4,10 +4,10 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 from skimage import data
 
+from retina_tf.core.pixels import from_float
 from retina_tf.evaluation.conditions import noisy
 from retina_tf.evaluation.fidelity import psnr
-from retina_tf.methods import upscale
-from retina_tf.pixels import from_float
+from retina_tf.upscaling.methods import upscale
 
 SHOWN = np.s_[500:740, 330:570]  # beside the optic disc
 ZOOM, GAP, CAPTION = 2, 8, 36

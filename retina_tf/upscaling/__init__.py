@@ -1,0 +1,1 @@
+"""From a model, however it is given, to upscaled arrays."""
