@@ -12,7 +12,7 @@ import retina_tf
 from retina_tf.core import pixels
 from retina_tf.evaluation import conditions, lesions
 from retina_tf.evaluation.fidelity import psnr
-from retina_tf.images.photographs import Photograph, find_photographs
+from retina_tf.datasets import Photograph, find_photographs
 from retina_tf_cli.terminal import FOLDER
 
 CROP, IDRID_REDUCTION = 480, 0.35  # which hides IDRiD's own compression

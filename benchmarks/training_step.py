@@ -10,7 +10,7 @@ from pathlib import Path
 import tensorflow as tf
 
 import retina_tf
-from retina_tf.images.photographs import Photograph
+from retina_tf.datasets import Photograph
 from retina_tf.models import parts
 from retina_tf.training import feed, fit, objective, recipes
 

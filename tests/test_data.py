@@ -10,7 +10,7 @@ from retina_tf.core.resampling import resize
 from retina_tf.data import pipeline, steps
 from retina_tf.data.patches import sample_patches
 from retina_tf.data.zca import Convolve, Zca
-from retina_tf.images.photographs import Photograph, field_of_view, find_photographs
+from retina_tf.datasets import Photograph, field_of_view, find_photographs
 from retina_tf.training import losses, recipes
 
 SEED = tf.constant([1, 2])

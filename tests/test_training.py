@@ -10,7 +10,7 @@ from PIL import Image
 
 import retina_tf
 from retina_tf.data.marks import random_marks
-from retina_tf.images.photographs import find_photographs
+from retina_tf.datasets import find_photographs
 from retina_tf.models import parts
 from retina_tf.training import recipes
 from retina_tf.training.feed import split_photographs

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from retina_tf.core.errors import InputError
-from retina_tf.core.quiet import is_debugging
+from retina_tf.core.quiet import hide_stderr, is_debugging
 from retina_tf_cli.terminal import report_error
 
 COMMANDS = ("demo", "upscale", "train", "evaluate", "export", "models")
@@ -46,8 +46,7 @@ def run() -> None:
     TensorFlow, LiteRT and the codecs write to descriptor 2 whatever their settings say.
     """
     if not is_debugging():
-        sys.stderr = os.fdopen(os.dup(2), "w", 1, sys.stderr.encoding, "backslashreplace")
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+        sys.stderr = os.fdopen(hide_stderr(), "w", 1, sys.stderr.encoding, "backslashreplace")
         warnings.simplefilter("ignore")
         logging.disable()
     main()

@@ -1,11 +1,11 @@
 import click
 
-from retina_tf.models import INTERPOLATORS, NETWORKS, TRAINED_SCALES
+from retina_tf.models import MODELS
 
 
 @click.command()
 def models() -> None:
     """List the shipped models. Each takes any scale from 1 to 16."""
-    trained = " ".join(f"x{scale}" for scale in TRAINED_SCALES)
-    for name, summary in (NETWORKS | INTERPOLATORS).items():
-        click.echo(f"{name:<14}{trained if name in NETWORKS else 'untrained':<11}{summary}")
+    for spec in MODELS.values():
+        trained = " ".join(f"x{scale}" for scale in spec.scales) or "untrained"
+        click.echo(f"{spec.name:<14}{trained:<13}{spec.summary}")

@@ -10,7 +10,7 @@ import click
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 EXISTING = click.Path(exists=True, path_type=Path)
 NEW = click.Path(path_type=Path)
-TRAINED_SCALE = click.IntRange(2, 4)
+TRAINED_SCALE = click.IntRange(1, 4)
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from retina_tf_cli.terminal import FOLDER, NEW, TRAINED_SCALE, progress_bar
     help="fundus, fundus-large, srcnn, or another in docs/training.md. "
     "[default: fundus, or that of --from]",
 )
-@click.option("--scale", type=TRAINED_SCALE, help="2, 3 or 4. [default: 2, or that of --from]")
+@click.option("--scale", type=TRAINED_SCALE, help="1 to 4. [default: 2, or that of --from]")
 @click.option("--masks", type=FOLDER, help="Vessel masks, named like the photographs.")
 @click.option("--natural", type=FOLDER, help="Everyday photographs to learn edges from.")
 @click.option("--from", "start_from", metavar="MODEL", help="Start from this name or .keras file.")
@@ -46,6 +46,7 @@ from retina_tf_cli.terminal import FOLDER, NEW, TRAINED_SCALE, progress_bar
     help="The camera's JPEG quality.",
 )
 @click.option("--captures", type=FOLDER, help="The camera's own pictures, to estimate both from.")
+@click.option("--pairs", type=FOLDER, help="Repeat captures to learn real noise from: a subfolder an eye.")
 @click.option("--bfloat16", is_flag=True, help="Quicker where the processor has it, else slower.")
 def train(output: Path, **options: Any) -> None:
     """Train a model on sharp PHOTOS, or adapt one to a camera.
@@ -53,10 +54,10 @@ def train(output: Path, **options: Any) -> None:
     It is written to model.keras in the run's folder. With --from fundus, the result is never worse
     on the photographs that are held out. After an interruption, the same command resumes.
     """
-    from retina_tf.training import run
+    from retina_tf.training import trainer
 
     with progress_bar("Training", log=True) as progress:
-        outcome = run.train(run.Settings(**options), output, progress=progress)
+        outcome = trainer.train(trainer.Settings(**options), output, progress=progress, notify=click.echo)
     if options["captures"]:
         click.echo(f"Camera: {outcome.camera}")
     click.echo("On held-out photographs:")
@@ -67,7 +68,8 @@ def train(output: Path, **options: Any) -> None:
         click.echo("Training did not help, so the model is the one that it started from.")
     elif outcome.kept_share < 1:
         click.echo(f"The whole change did harm, so {outcome.kept_share:.0%} of it is kept.")
-    click.echo(f"Wrote {output / 'model.keras'}")
+    model = output / "model.keras"
+    click.echo(f"The run was finished, so {model} stays." if outcome.was_finished else f"Wrote {model}")
 
 
 def _scores(row: dict[str, float]) -> str:
@@ -75,4 +77,6 @@ def _scores(row: dict[str, float]) -> str:
     text = "{psnr:.2f} dB, {gain:+.2f} dB over bicubic"
     if "contrast" in scores:
         text += "; lesion contrast {contrast:.3f} (bicubic {bicubic_contrast:.3f})"
+    if "grain" in scores:
+        text += "; grain in the captures {grain:.2f} levels"
     return text.format(**scores)

@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from retina_tf.data import pipeline, steps
 from retina_tf.data.patches import sample_patches
-from retina_tf.images.photographs import Photograph, find_photographs
+from retina_tf.datasets import Photograph, find_photographs
 from retina_tf.models.parts import Geometry
 from retina_tf.training import recipes
 

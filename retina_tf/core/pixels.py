@@ -41,17 +41,22 @@ def luma(image: np.ndarray) -> np.ndarray:
     return image @ LUMA if image.shape[2] == 3 else image[..., 0]
 
 
-def dim_gain(image: np.ndarray) -> float:
-    """The power of two that brings dim data, such as 10 to 14 bits in 16, up to the full range.
+def dim_gain(image: np.ndarray, bits: int | None = None) -> float:
+    """The power of two that brings dim data, such as 10 to 14 `bits` in 16, up to the full range.
 
     A method's idea of noise and edges is in levels of a well-exposed 8-bit picture. A power of two
-    is undone exactly, and the percentile ignores hot pixels.
+    is undone exactly. Without `bits`, labels and hot pixels far above the rest do not count.
     """
     if image.dtype == np.uint8:
         return 1.0
+    if bits and image.dtype.kind == "u":
+        return 2.0 ** (16 - bits)
     stride = max(1, min(image.shape[:2]) // 256)
-    bright = float(np.percentile(image[::stride, ::stride], 99.9)) / white(image.dtype)
-    return 2.0 ** math.floor(-math.log2(bright)) if 2**-24 < bright <= 0.25 else 1.0
+    lit = to_float(image[::stride, ::stride])
+    if not (lit := lit[lit > 2**-24]).size:
+        return 1.0
+    bright = float(np.percentile(lit[lit <= 4 * np.percentile(lit, 90)], 99.9))
+    return 2.0 ** math.floor(-math.log2(bright)) if bright <= 0.25 else 1.0
 
 
 def scaled_size(size: tuple[int, ...], factor: float) -> tuple[int, int]:

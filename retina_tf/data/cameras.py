@@ -8,6 +8,7 @@ from retina_tf.data.steps import (
     Demosaic,
     Downscale,
     Jpeg,
+    LumaChroma,
     Noise,
     Range,
     Sharpen,
@@ -21,11 +22,18 @@ from retina_tf.data.steps import (
 )
 
 SOFTENED = sometimes(0.6, Blur((0.3, 0.8)))
-DEVELOPED = chain(Demosaic(), sometimes(0.5, Sharpen((0.2, 1))))
-# A real reference has grain, which must not be taken for an error.
-GRAIN = Noise((0.3, 1.9), shared=(0, 1), texture=one_of((0.75, SOFTENED), (0.25, DEVELOPED)))
-# Nor must its own compression, which turns stronger noise into blotches.
-COMPRESSED = chain(sometimes(0.5, Noise((1, 3.5), texture=Blur((0.3, 1.5)))), Jpeg((60, 93)))
+# The kinds of noise that cameras leave.
+TEXTURE = one_of(
+    (0.2, Chain()),
+    (0.12, chain(Demosaic(), sometimes(0.5, Sharpen((0.2, 1))))),
+    (
+        0.68,
+        chain(
+            LumaChroma(Blur((0.2, 1.1)), Blur((0.2, 2.2)), colour=(0.3, 1.8)),
+            sometimes(0.33, Sharpen((0.3, 1.5))),
+        ),
+    ),
+)
 OWN_SHARE = 0.85  # of the pictures, for one camera; the rest keep the network fit for any
 
 
@@ -45,46 +53,52 @@ class Camera:
         jpeg = f"JPEG quality {_span(self.jpeg)}" if self.jpeg else "no JPEG"
         return f"{noise}; {jpeg}"
 
-    def capture(self, scale: int) -> Step:
-        soft = chain(Blur((0.15 * scale, 0.5 * scale)), Downscale(scale, area))
-        aliased = 0.22 if scale == 2 else 0.42  # beyond ×2, taking it for clean costs far more
-        optics = one_of(
-            (0.76 - aliased, Downscale(scale, antialiased_cubic)),
-            (aliased, Downscale(scale, plain_cubic)),
-            (0.16, Downscale(scale, area)),
-            (0.08, soft),
-        )
-        faint_noise = sometimes(0.7, Noise((0.5, 3)))
-        # Fainter correlated noise is so like a retina's own colour texture that both would go.
-        correlated = one_of(
-            (0.4, _correlated((2.5, 6))),
-            (0.6, chain(_white((3, 7)), DEVELOPED, sometimes(0.3, Jpeg((80, 97))))),
-        )
+    def fine(self, scale: int) -> Step:
+        """As most cameras sample: more finely than the eye's optics resolve."""
+        sensor = chain(usual_noise((0.6, 5)), sometimes(0.55, _jpeg((45, 98))))
+        return self._mostly_own(scale, chain(Downscale(scale, area), sensor))
+
+    def coarse(self, scale: int) -> Step:
+        """With detail down to the pixel: a small sensor, or a picture that was reduced."""
         sensor = one_of(
-            (0.38, Chain()),
-            (0.18, _white((1.2, 6.5))),
-            (0.25, chain(faint_noise, Jpeg((65, 92)))),
-            (0.06, correlated),
+            (0.45, chain(usual_noise((0.2, 1.5)), sometimes(0.2, _jpeg((85, 98))))),
+            (0.33, _white((1.5, 5))),
+            (0.22, chain(Noise((0.5, 3)), _jpeg((60, 92)))),
         )
-        low_light = chain(soft, _white((2.5, 8)))  # the pupil is wide and the exposure long
-        any_camera = one_of((0.87, chain(optics, sensor)), (0.13, low_light))
+        soft = chain(Blur((0.15 * scale, 0.5 * scale)), Downscale(scale, area))
+        low_light = chain(soft, _white((3, 8)))  # the pupil is wide and the exposure long
+        any_camera = one_of((0.8, chain(_optics(scale), sensor)), (0.2, low_light))
+        return self._mostly_own(scale, any_camera)
+
+    def _mostly_own(self, scale: int, any_camera: Step) -> Step:
         if self == ANY_CAMERA:
             return any_camera
-        stated = self.noise and one_of((0.85, _white(self.noise)), (0.15, _correlated(self.noise)))
-        noise = self.measured or stated or faint_noise
-        own = chain(optics, noise, Jpeg(self.jpeg) if self.jpeg else Chain())
+        stated = self.noise and one_of(
+            (0.7, _white(self.noise)), (0.3, Noise(self.noise, texture=TEXTURE))
+        )
+        noise = self.measured or stated or usual_noise((0.5, 3))
+        own = chain(_optics(scale), noise, _jpeg(self.jpeg) if self.jpeg else Chain())
         return one_of((OWN_SHARE, own), (1 - OWN_SHARE, any_camera))
 
 
 ANY_CAMERA = Camera()
 
 
+def usual_noise(sigma: Range) -> Step:
+    return Noise(sigma, texture=TEXTURE, power=(-0.3, 0.5), logarithmic=True)
+
+
+def _optics(scale: int) -> Step:
+    kernels = (0.55, antialiased_cubic), (0.15, plain_cubic), (0.3, area)
+    return one_of(*((share, Downscale(scale, kernel)) for share, kernel in kernels))
+
+
 def _white(sigma: Range) -> Step:
     return one_of((1, Noise(sigma)), (1, Noise(sigma, shot=True)))
 
 
-def _correlated(sigma: Range) -> Step:
-    return Noise(sigma, shot=True, shared=(0, 0.4), texture=Blur((0.4, 1.1)))
+def _jpeg(quality: Range) -> Step:
+    return one_of((2, Jpeg(quality)), (1, Jpeg(quality, full_chroma=True)))
 
 
 def _span(bounds: Range) -> str:

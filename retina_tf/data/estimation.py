@@ -12,7 +12,7 @@ from retina_tf.core import pixels
 from retina_tf.data.cameras import Camera
 from retina_tf.data.patches import from_mosaic, sample_patches, to_mosaic
 from retina_tf.data.steps import Blur, Jpeg, Noise, Range, Round
-from retina_tf.images.photographs import Photograph
+from retina_tf.datasets import Photograph
 
 MOST_PICTURES = 24
 SIDE, PATCHES = 48, 64  # that the statistics come from

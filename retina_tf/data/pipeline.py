@@ -1,15 +1,17 @@
 """From reference patches to an endless, reproducible stream of training batches."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 import tensorflow as tf
 
 from retina_tf.data import steps
-from retina_tf.data.marks import random_marks
+from retina_tf.data.marks import Marks
 from retina_tf.data.steps import Chain, Step
 
 Example = dict[str, tf.Tensor]
+MakeExample = Callable[[tf.Tensor, tf.Tensor, int], Example]  # from a patch, a seed and a margin
 POOL = 256  # examples that are made together, then drawn from
 _untranslated = tf.autograph.experimental.do_not_convert  # AutoGraph only slows the start
 
@@ -24,7 +26,7 @@ class Pairing:
     grain: Step = Chain()  # the same in the input and the target
     target: Step = Chain()  # reference to target
     finish: Step = Chain()  # applied alike to input and target
-    plant_marks: bool = False
+    marks: Marks | None = None
 
     def __call__(self, patch: tf.Tensor, seed: tf.Tensor, margin: int) -> Example:
         """Float images in 0-1. The target lacks `margin` pixels of context on each side.
@@ -45,15 +47,16 @@ class Pairing:
             "input": captured(seen),
             "target": self.finish(self.target(reference, target_seed)[inner], finish_seed),
         }
-        if self.plant_marks:
-            marks = tf.pad(random_marks(side, marks_seed), ((margin,) * 2, (margin,) * 2, (0, 0)))
+        if self.marks:
+            marks = self.marks(side, patch.shape[0] // example["input"].shape[0], marks_seed)
+            marks = tf.pad(marks, ((margin,) * 2, (margin,) * 2, (0, 0)))
             example["planted"] = captured(tf.clip_by_value(seen + marks, 0, 255))
             example["marks"] = self.finish(marks[inner], finish_seed)
         return {name: image / 255 for name, image in example.items()}
 
 
 def examples(
-    patches: np.ndarray, pairing: Pairing, *, margin: int, seed: int, start: int = 0
+    patches: np.ndarray, pairing: MakeExample, *, margin: int, seed: int, start: int = 0
 ) -> tf.data.Dataset:
     """Endless examples from random patches. Example n depends only on n and the seed."""
 
@@ -70,7 +73,7 @@ def examples(
 
 def batches(
     patches: np.ndarray,
-    pairing: Pairing,
+    pairing: MakeExample,
     *,
     margin: int,
     batch_size: int,
@@ -100,7 +103,7 @@ def batches(
 
     made = examples(patches, pairing, margin=margin, seed=seed, start=first_pool * POOL)
     pools = made.batch(POOL, drop_remainder=True).enumerate(first_pool).prefetch(1)
-    return pools.flat_map(from_pool).prefetch(8)
+    return pools.flat_map(from_pool)
 
 
 def _orient(images: tf.Tensor, turns: tf.Tensor) -> tf.Tensor:

@@ -7,6 +7,7 @@ on any image. A `Range` is drawn from uniformly.
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 import tensorflow as tf
 
@@ -152,18 +153,36 @@ class Noise:
     shared: Range = (0, 0)  # the share of its variance that the channels have in common
     texture: Step = Chain()  # filters the noise, to correlate neighbours
     channels: tuple[float, float, float] = (1, 1, 1)  # times sigma, for R, G and B
+    power: Range = (0, 0)  # of the brightness, with which it grows; `shot` adds a half
+    logarithmic: bool = False  # whether sigma is drawn evenly from a logarithmic scale
 
     def __call__(self, image: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
-        sigma_seed, shared_seed, noise_seed, texture_seed = split(seed, 4)
+        sigma_seed, shared_seed, noise_seed, texture_seed, power_seed = split(seed, 5)
         white = tf.random.stateless_normal((*image.shape[:2], 4), noise_seed)
         shared = draw(self.shared, shared_seed)
         noise = white[..., :3] * tf.sqrt(1 - shared) + white[..., 3:] * tf.sqrt(shared)
-        noise = self.texture(noise, texture_seed)
-        sigma = draw(self.sigma, sigma_seed) * self.channels
-        noise *= sigma * tf.math.rsqrt(tf.reduce_mean(noise**2))
-        if self.shot:
-            noise *= tf.sqrt((tf.maximum(image, 0) + 3) / 103)
-        return image + noise
+        if self.logarithmic:
+            sigma = self.sigma[0] * (self.sigma[1] / self.sigma[0]) ** draw((0, 1), sigma_seed)
+        else:
+            sigma = draw(self.sigma, sigma_seed)
+        power = draw(self.power, power_seed) + self.shot / 2
+        growth = tf.exp(power * tf.math.log((tf.maximum(image, 0) + 3) / 103))
+        return image + _unit(self.texture(noise, texture_seed)) * (sigma * self.channels) * growth
+
+
+@dataclass(frozen=True)
+class LumaChroma:
+    """A texture for noise: cameras smooth its luma and its colour apart, the colour more."""
+
+    luma: Step
+    chroma: Step
+    colour: Range  # the chroma's strength over the luma's
+
+    def __call__(self, noise: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
+        luma_seed, chroma_seed, colour_seed = split(seed, 3)
+        luma = Grey()(noise, seed)
+        chroma = _unit(self.chroma(noise - luma, chroma_seed)) * draw(self.colour, colour_seed)
+        return _unit(self.luma(luma, luma_seed)) + chroma
 
 
 @dataclass(frozen=True)
@@ -192,13 +211,31 @@ class Sharpen:
 
 @dataclass(frozen=True)
 class Jpeg:
+    """Its blocks start anywhere, as they do in a crop."""
+
     quality: Range
+    full_chroma: bool = False  # or at half the resolution
 
     def __call__(self, image: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
-        stored = tf.cast(Round()(image, seed), tf.uint8)
-        quality = tf.cast(draw(self.quality, seed), tf.int32)
-        decoded = tf.image.adjust_jpeg_quality(stored, quality, dct_method="INTEGER_ACCURATE")
+        quality_seed, start_seed = split(seed, 2)
+        numbers = [draw(self.quality, quality_seed), draw((0, 16), start_seed, (2,))]
+        given = [tf.cast(x, tf.uint8) for x in (Round()(image, seed), *numbers)]
+        decoded = tf.numpy_function(self._through, given, tf.uint8, stateful=False)
         return tf.ensure_shape(tf.cast(decoded, tf.float32), image.shape)
+
+    def _through(self, image: np.ndarray, quality: int, start: np.ndarray) -> np.ndarray:
+        """By OpenCV, since TensorFlow's operator for a varying quality always halves the chroma."""
+        top, left = start
+        options = [cv2.IMWRITE_JPEG_QUALITY, int(quality)]
+        if self.full_chroma:
+            options += [cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444]
+        padded = cv2.copyMakeBorder(image[..., ::-1], top, 0, left, 0, cv2.BORDER_REFLECT)
+        decoded = cv2.imdecode(cv2.imencode(".jpg", padded, options)[1], cv2.IMREAD_COLOR_RGB)
+        return np.asarray(decoded)[top:, left:]
+
+
+def _unit(noise: tf.Tensor) -> tf.Tensor:
+    return noise * tf.math.rsqrt(tf.reduce_mean(noise**2))
 
 
 def _resample(image: tf.Tensor, factor: int, weights: Callable) -> tf.Tensor:

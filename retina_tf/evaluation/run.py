@@ -18,7 +18,7 @@ from retina_tf.evaluation.edges import draw_basic_edges
 from retina_tf.evaluation.scoring import COLUMNS, Scores, against_bicubic
 from retina_tf.evaluation.trial import Protocol, Trial, to_levels
 from retina_tf.images.files import read_pixels, write_picture
-from retina_tf.images.photographs import find_photographs
+from retina_tf.datasets import find_photographs
 from retina_tf.images.picture import Frame, Picture
 from retina_tf.upscaling.methods import get_method
 

@@ -13,7 +13,7 @@ from retina_tf.core.errors import InputError
 from retina_tf.evaluation import lesions
 from retina_tf.evaluation.conditions import CONDITIONS
 from retina_tf.evaluation.scoring import GROUPS, Reference
-from retina_tf.images.photographs import Photograph, field_of_view
+from retina_tf.datasets import Photograph, field_of_view
 
 SMALLEST = 16
 RIM = 6  # pixels left out of the field of view: its edge is the camera's, not the eye's

@@ -1,20 +1,62 @@
-"""The networks, and the table of what ships. Importing this does not import TensorFlow."""
+"""The table of shipped models. Importing this does not import TensorFlow."""
 
+import importlib
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 WEIGHTS = Path(__file__).parent / "weights"
-TRAINED_SCALES = (2, 3, 4)
-NETWORKS = {
-    "fundus": "Fast network for retinal photographs: removes noise and keeps lesions",
-    "fundus-large": "The same with more layers: slower, and better on correlated noise",
-    "srcnn": "SRCNN with the retinal training procedure of Krylov et al.",
-}
-INTERPOLATORS = {
-    "wls": "Weighted least squares along edges; untrained, so also for MRI and microscopy",
-    "bicubic": "The baseline, with Pillow's kernel",
-}
 
 
-def shipped_file(name: str, scale: int, ending: str) -> Path:
-    """`ending` is keras, int8.tflite or float32.tflite."""
-    return WEIGHTS / f"{name}-x{scale}.{ending}"
+@dataclass(frozen=True)
+class ModelSpec:
+    name: str
+    summary: str
+    network: str | None = None  # the module here that builds it; None if it is untrained
+    size: dict[str, int] = field(default_factory=dict)  # keywords of that module's `build`
+    scales: tuple[int, ...] = ()  # for which weights ship
+    recipe: str = ""  # that made them
+
+    @property
+    def module(self) -> Any:
+        """It has `build`, `constraints` and `take_over`."""
+        return importlib.import_module(f"{__name__}.{self.network}")
+
+    def build(self, scale: int) -> Any:
+        """An untrained Keras model."""
+        return self.module.build(scale, self.name, **self.size)
+
+    def file(self, scale: int, ending: str) -> Path:
+        """`ending` is keras, int8.tflite or float32.tflite."""
+        return WEIGHTS / f"{self.name}-x{scale}.{ending}"
+
+
+_SPECS = (
+    ModelSpec(
+        "fundus",
+        "Fast network for retinal photographs: removes a camera's noise and keeps lesions",
+        network="fundus",
+        size={"fine": 16, "coarse": 32, "depth": 3},
+        scales=(1, 2, 3, 4),
+        recipe="fundus",
+    ),
+    ModelSpec(
+        "fundus-large",
+        "The same, wider and deeper: slower, and a little cleaner",
+        network="fundus",
+        size={"fine": 32, "coarse": 48, "depth": 4},
+        scales=(1, 2, 3, 4),
+        recipe="fundus-large",
+    ),
+    ModelSpec(
+        "srcnn",
+        "SRCNN with the retinal training procedure of Krylov et al.",
+        network="srcnn",
+        scales=(2, 3, 4),
+        recipe="srcnn-any-noise",
+    ),
+    ModelSpec("wls", "Weighted least squares along edges; also for MRI and microscopy"),
+    ModelSpec("bicubic", "The baseline, with Pillow's kernel"),
+)
+MODELS = {spec.name: spec for spec in _SPECS}
+NETWORKS = {spec.name: spec for spec in _SPECS if spec.network}

@@ -23,7 +23,7 @@ REACH = sum(side // 2 for _, side in LAYERS)  # in output pixels
 PEDESTAL = 0.25 * parts.GAIN  # lifts the carrier, so that ReLU spares bicubic's undershoot
 
 
-def build(scale: int) -> keras.Model:
+def build(scale: int, name: str = "srcnn") -> keras.Model:
     context = math.ceil(REACH / scale)
 
     def core(padded: keras.KerasTensor) -> keras.KerasTensor:
@@ -46,7 +46,7 @@ def build(scale: int) -> keras.Model:
         chroma = keras.layers.Cropping2D(REACH, name="tile")(chroma)
         return keras.layers.Add(name="add")([chroma, restored])
 
-    model = parts.framed("srcnn", CUBIC_REACH + context, core)
+    model = parts.framed(name, core, scale=scale, halo=CUBIC_REACH + context)
     first = model.get_layer("conv1").kernel
     first.assign(4 * first)  # spread over 81 taps, a retina's grain is otherwise too faint to see
     for variable, project in constraints(model):
@@ -73,6 +73,12 @@ def constraints(model: keras.Model) -> parts.Constraints:
         (second.bias, pin(second.bias, np.array(0), 0)),
         (third.kernel, pin(third.kernel, carrier(third.kernel.shape), reads)),
     ]
+
+
+def take_over(source: keras.Model, model: keras.Model) -> None:
+    """The learned layers are the same at every scale."""
+    for old, new in zip(*map(parts.learned_layers, (source, model)), strict=True):
+        new.set_weights(old.get_weights())
 
 
 def carrier(shape: tuple[int, ...]) -> np.ndarray:

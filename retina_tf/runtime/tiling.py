@@ -3,58 +3,105 @@
 import itertools
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
 
 import numpy as np
+
+from retina_tf.runtime.contract import Contract
 
 Network = Callable[[np.ndarray], np.ndarray]
 
 
+class Span(NamedTuple):
+    """A tile along one axis, in input pixels. Beyond the frame, a window repeats its edge."""
+
+    window: slice  # that the network is given
+    kept: slice  # of the frame
+    skipped: int  # at the start of the network's output
+
+
+def haloed_spans(length: int, tile: int, halo: int) -> list[Span]:
+    """For a network that takes a tile with its halo, and gives the tile alone."""
+    return [
+        Span(slice(start - halo, start + tile + halo), slice(start, min(start + tile, length)), 0)
+        for start in range(0, length, tile)
+    ]
+
+
+def inset_spans(length: int, side: int, contract: Contract) -> list[Span]:
+    """For a network that pads for itself and gives the whole window of `side` pixels.
+
+    The outer windows end where the frame does, so that it pads there as it would for the frame.
+    """
+    last, halo = contract.aligned(length) - side, contract.halo or 0
+    if last < 0:  # too small a frame goes against each end of the window in turn
+        starts, ends = [0, last], [length // 2, length]
+    else:
+        starts = [*range(0, last, max(side - 2 * halo, 1)), last]
+        ends = [*(start + side - halo for start in starts[:-1]), length]
+    return [
+        Span(slice(start, start + side), slice(first, end), first - start)
+        for start, first, end in zip(starts, [0, *ends], ends, strict=False)
+        if first < end
+    ]
+
+
+def even_tile(length: int, longest: int) -> int:
+    """The shortest tile that covers `length` in as few as one of `longest` does."""
+    return -(-length // -(-length // longest))
+
+
 def upscale_tiles(
-    frame: np.ndarray,
-    networks: Sequence[Network],
-    *,
-    scale: int,
-    halo: int,
-    tile: tuple[int, int],
+    frame: np.ndarray, networks: Sequence[Network], scale: int, rows: list[Span], columns: list[Span]
 ) -> np.ndarray:
     """Upscale an HxWxC frame, with one thread for each of `networks`.
 
-    A network takes a tile with `halo` pixels around it and gives the tile alone, enlarged. Beyond
-    the frame, its edge is repeated. If any tile fails, so does the frame.
+    If any tile fails, so does the frame.
     """
     height, width, channels = frame.shape
     output = np.empty((height * scale, width * scale, channels), frame.dtype)
-    corners = list(itertools.product(range(0, height, tile[0]), range(0, width, tile[1])))
-    pending = iter(corners)  # shared, so that a thread that is held up takes fewer
+    pending = itertools.product(rows, columns)  # shared, so that a thread that is held up takes fewer
+    has_failed = False
 
     def work(network: Network) -> None:
+        nonlocal has_failed
         network = _remembering_flat(network)
-        for top, left in pending:
-            window = _window(frame, top - halo, left - halo, tile[0] + 2 * halo, tile[1] + 2 * halo)
-            place = output[top * scale :, left * scale :][: tile[0] * scale, : tile[1] * scale]
-            place[...] = network(window)[: place.shape[0], : place.shape[1]]
+        try:
+            for row, column in pending:
+                if has_failed:  # or Ctrl-C was pressed
+                    return
+                place = output[_times(row.kept, scale), _times(column.kept, scale)]
+                top, left = row.skipped * scale, column.skipped * scale
+                result = network(_window(frame, row.window, column.window))
+                place[...] = result[top : top + place.shape[0], left : left + place.shape[1]]
+        except BaseException:
+            has_failed = True
+            raise
 
     with ThreadPoolExecutor(len(networks)) as pool:
-        others = [pool.submit(work, network) for network in networks[1 : len(corners)]]
+        others = [pool.submit(work, network) for network in networks[1:]]
         work(networks[0])
         for other in others:
             other.result()
     return output
 
 
-def even_tile(size: tuple[int, ...], longest: int) -> tuple[int, int]:
-    """The smallest tile that covers the frame in as few as a square of side `longest` does."""
-    height, width = (-(-side // -(-side // longest)) for side in size[:2])
-    return height, width
+def _times(span: slice, scale: int) -> slice:
+    return slice(span.start * scale, span.stop * scale)
 
 
-def _window(frame: np.ndarray, top: int, left: int, height: int, width: int) -> np.ndarray:
-    inside = frame[max(top, 0) : top + height, max(left, 0) : left + width]
+def _window(frame: np.ndarray, rows: slice, columns: slice) -> np.ndarray:
+    above, before = max(-rows.start, 0), max(-columns.start, 0)
+    inside = frame[rows.start + above : rows.stop, columns.start + before : columns.stop]
+    height, width = rows.stop - rows.start, columns.stop - columns.start
     if inside.shape[:2] == (height, width):
         return inside
-    above, before = max(-top, 0), max(-left, 0)
-    below, after = height - above - inside.shape[0], width - before - inside.shape[1]
-    return np.pad(inside, ((above, below), (before, after), (0, 0)), "edge")
+    below, after = above + inside.shape[0], before + inside.shape[1]
+    window = np.empty((height, width, frame.shape[2]), frame.dtype)  # np.pad takes twice as long
+    middle = window[above:below]
+    middle[:, before:after], middle[:, :before], middle[:, after:] = inside, inside[:, :1], inside[:, -1:]
+    window[:above], window[below:] = middle[0], middle[-1]
+    return window
 
 
 def _remembering_flat(network: Network) -> Network:

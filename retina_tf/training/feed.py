@@ -9,14 +9,16 @@ import tensorflow as tf
 
 from retina_tf.data import pipeline
 from retina_tf.data.patches import sample_patches
+from retina_tf.data.repeats import sample_pairs
 from retina_tf.data.steps import chain
 from retina_tf.data.zca import Convolve
-from retina_tf.images.photographs import Photograph
-from retina_tf.models.parts import Geometry
+from retina_tf.datasets import Photograph
+from retina_tf.training.core import Core
 from retina_tf.training.recipe import Recipe, Stage
 
 PATCH_BYTES = 500_000_000  # of patches in memory, however many photographs there are
-VALIDATION_EXAMPLES = 128
+VALIDATION_EXAMPLES = 64  # from each source
+Supply = list[tuple[np.ndarray, pipeline.MakeExample]]  # each source's patches and pairing
 
 
 def split_photographs(photographs: list[Photograph]) -> tuple[list[Photograph], list[Photograph]]:
@@ -29,65 +31,86 @@ def split_photographs(photographs: list[Photograph]) -> tuple[list[Photograph], 
 @dataclass
 class Feed:
     recipe: Recipe
-    geometry: Geometry
+    core: Core
     photographs: list[Photograph]
     natural: list[Photograph]
+    eyes: list[list[Photograph]]
     seed: int
 
     def batches(self, stage: Stage, steps: int, done: int) -> tf.data.Dataset:
-        """For a stage of `steps` steps, from step `done` on."""
-        batch_size = self.recipe.batch_size * tf.distribute.get_strategy().num_replicas_in_sync
-        echoes = 4 * self.geometry.scale
-        count = min(
-            PATCH_BYTES // (3 * self._size**2), steps * batch_size // echoes + pipeline.POOL
-        )
-        natural_count = round(count * stage.natural) if self.natural else 0
+        """For a stage of `steps` steps, from step `done` on. The sources take turns in a batch."""
+        sources, echoes = len(self.recipe.sources) + bool(self.eyes), 4 * max(self.core.scale, 2)
+        replicas = tf.distribute.get_strategy().num_replicas_in_sync
+        each = self.recipe.batch_size * replicas // sources
+        fitting = PATCH_BYTES // (3 * self._size**2 * sources)
+        count = min(fitting, steps * each // echoes + pipeline.POOL // 2)
         training, _ = split_photographs(self.photographs)
         if stage.vessels == 1:
             training = [photograph for photograph in training if photograph.mask] or training
-        sources = []
-        if count > natural_count:
-            sources.append(self._retinal(training, count - natural_count, stage))
-        if natural_count:
-            sources.append(
-                sample_patches(self.natural, size=self._size, count=natural_count, seed=self.seed)
-            )
-        patches, pairing = np.concatenate(sources), self.recipe.pairing
+        supply = self._synthetic(training, self.natural, count, stage)
         if self.recipe.zca:  # validation still compares with the true reference
-            whiten = Convolve(self.recipe.zca.kernel(patches))
-            pairing = replace(pairing, target=chain(whiten, pairing.target))
-        return pipeline.batches(
-            patches,
-            pairing,
-            margin=self._margin,
-            batch_size=batch_size,
-            echoes=echoes,
-            seed=self.seed,
-            start=done,
-        )
+            whiten = Convolve(self.recipe.zca.kernel(supply[0][0]))
+            supply = [(x, replace(p, target=chain(whiten, p.target))) for x, p in supply]  # type: ignore
+        supply += self._real(self.eyes[: -self._held_out_eyes], 2 * count)
+        options = {"margin": self._margin, "batch_size": each, "echoes": echoes, "start": done}
+        streams = [
+            pipeline.batches(*source, seed=self.seed + (number << 32), **options)
+            for number, source in enumerate(supply)
+        ]
+        return tf.data.Dataset.zip(*streams).map(_interleaved).prefetch(4)
 
     @cached_property
     def validation(self) -> list[pipeline.Example]:
-        _, held_out = split_photographs(self.photographs)
-        count = VALIDATION_EXAMPLES
-        patches = self._retinal(held_out[:count], count, self.recipe.stages[-1])
-        examples = pipeline.examples(patches, self.recipe.pairing, margin=self._margin, seed=0)
-        return list(examples.take(count).batch(16))
+        count, stage = VALIDATION_EXAMPLES, replace(self.recipe.stages[-1], natural=0)
+        supply = self._synthetic(split_photographs(self.photographs)[1][:count], [], count, stage)
+        supply += self._real(self.eyes[-self._held_out_eyes :], 2 * count)
+        made = (pipeline.examples(*source, margin=self._margin, seed=0) for source in supply)
+        return [batch for examples in made for batch in examples.take(count).batch(16)]
+
+    @property
+    def _held_out_eyes(self) -> int:
+        return max(1, round(len(self.eyes) / 10))
 
     @property
     def _margin(self) -> int:
-        return self.geometry.halo * self.geometry.scale
+        return self.core.halo * self.core.scale
 
     @property
     def _size(self) -> int:
-        return self.recipe.tile * self.geometry.scale + 2 * self._margin
+        return self.recipe.tile * self.core.scale + 2 * self._margin
 
-    def _retinal(self, photographs: list[Photograph], count: int, stage: Stage) -> np.ndarray:
-        return sample_patches(
-            photographs,
-            size=self._size,
-            count=count,
-            sides=self.recipe.sides,
-            vessel_share=stage.vessels,
-            seed=self.seed,
-        )
+    def _synthetic(
+        self, retinal: list[Photograph], natural: list[Photograph], count: int, stage: Stage
+    ) -> Supply:
+        """With `count` patches for each source."""
+        sources = self.recipe.sources
+        from_natural = round(count * stage.natural) if natural else 0
+        shares = (retinal, count - from_natural, self.recipe.sides), (natural, from_natural, ())
+        sampled = [
+            sample_patches(
+                photographs,
+                size=self._size,
+                count=share * len(sources),
+                sides=sides,
+                cuts=[source.cut for source in sources],
+                vessel_share=stage.vessels,
+                seed=self.seed,
+            )
+            for photographs, share, sides in shares
+            if share
+        ]
+        patches = np.concatenate(sampled)
+        return [(patches[n :: len(sources)], source.pairing) for n, source in enumerate(sources)]
+
+    def _real(self, eyes: list[list[Photograph]], count: int) -> Supply:
+        if not (eyes and self.recipe.real):
+            return []
+        size, scale = self._size // self.core.scale, self.core.scale
+        pairs = sample_pairs(eyes, size=size, scale=scale, count=count, seed=self.seed)
+        return [(pairs, self.recipe.real)]
+
+
+@tf.autograph.experimental.do_not_convert
+def _interleaved(*batches: pipeline.Example) -> pipeline.Example:
+    stacked = {name: tf.stack([batch[name] for batch in batches], 1) for name in batches[0]}
+    return {name: tf.reshape(images, (-1, *images.shape[2:])) for name, images in stacked.items()}

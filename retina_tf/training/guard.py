@@ -43,4 +43,5 @@ def is_no_worse(after: Row, before: Row) -> bool:
     return (
         after["validation_psnr"] >= before["validation_psnr"]
         and after["validation_contrast"] >= least - CONTRAST_TOLERANCE
+        and after.get("grain", 0) <= before.get("grain", 0)
     )

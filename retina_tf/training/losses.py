@@ -3,9 +3,23 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
 import tensorflow as tf
 
+from retina_tf.core import pixels
 from retina_tf.data.marks import CELL
+
+FLOOR = 0.25  # of a squared error, below which a patch counts for ever less
+
+
+def bicubic(images: tf.Tensor, scale: int, halo: int) -> tf.Tensor:
+    """The baseline, on the tiles alone. `tf.image.resize` takes several times as long."""
+    side = images.shape[1]
+    centres = halo + (np.arange((side - 2 * halo) * scale) + 0.5) / scale - 0.5
+    weights = pixels.cubic(centres[:, None] - np.arange(side)).astype(np.float32)
+    weights /= weights.sum(axis=1, keepdims=True)
+    wide = tf.reshape(images, (-1, side, side * 3)) @ np.kron(weights.T, np.eye(3, dtype="f"))
+    return tf.reshape(weights @ wide, (-1, len(centres), len(centres), 3))
 
 
 def patch_errors(target: tf.Tensor, output: tf.Tensor) -> tf.Tensor:
@@ -17,33 +31,28 @@ def patch_psnr(target: tf.Tensor, output: tf.Tensor) -> tf.Tensor:
     return 10 / math.log(10) * tf.math.log(255**2 / (patch_errors(target, output) + 1 / 12))
 
 
-def mse(target: tf.Tensor, output: tf.Tensor) -> tf.Tensor:
-    return tf.reduce_mean(patch_errors(target, output))
+def log_errors(target: tf.Tensor, output: tf.Tensor) -> tf.Tensor:
+    """PSNR in effect, so that noisy patches do not drown clean ones; a third of it in green alone.
+
+    Lesions are read in green, whose error is otherwise the smallest of the three.
+    """
+    side = target.shape[1]
+    columns = tf.reduce_sum(tf.reshape(tf.square(output - target), (-1, side, side * 3)), axis=1)
+    errors = tf.reduce_sum(tf.reshape(columns, (-1, side, 3)), axis=1) * (255 / side) ** 2 + FLOOR
+    return (2 * tf.math.log(tf.reduce_mean(errors, axis=1)) + tf.math.log(errors[:, 1])) / 3
 
 
-def log_mse(target: tf.Tensor, output: tf.Tensor) -> tf.Tensor:
-    """Mean PSNR, in effect, so that noisy patches do not drown clean ones."""
-    return tf.reduce_mean(_log_errors(target, output))
+def kept_contrast(response: tf.Tensor, marks: tf.Tensor, scale: int) -> tuple[tf.Tensor, tf.Tensor]:
+    """For each cell, the share of its mark that is in `response`: in green, and in red and blue."""
+    cell, cells = CELL * scale, marks.shape[1] // (CELL * scale)
 
+    def cell_sums(image: tf.Tensor) -> tf.Tensor:  # several axes at once are several times slower
+        rows = tf.reduce_sum(tf.reshape(image, (-1, cell, cells * cell * 3)), axis=1)
+        channels = tf.reduce_sum(tf.reshape(rows, (-1, cell, 3)), axis=1)
+        return tf.reshape(channels @ [[0.0, 1], [1, 0], [0, 1]], (-1, cells**2, 2))
 
-def harm(target: tf.Tensor, output: tf.Tensor, by_bicubic: tf.Tensor) -> tf.Tensor:
-    """As `log_mse`, but only by how much a patch is worse than with bicubic."""
-    return tf.reduce_mean(tf.nn.relu(_log_errors(target, output) - _log_errors(target, by_bicubic)))
-
-
-def _log_errors(target: tf.Tensor, output: tf.Tensor) -> tf.Tensor:
-    return tf.math.log(patch_errors(target, output) + 0.3)
-
-
-def kept_contrast(response: tf.Tensor, marks: tf.Tensor) -> tf.Tensor:
-    """For each cell, the share of its mark that is in `response`."""
-
-    def cell_sums(image: tf.Tensor) -> tf.Tensor:
-        cells = image.shape[1] // CELL
-        rows = tf.reduce_sum(tf.reshape(image, (-1, cells, CELL, cells, CELL * 3)), axis=4)
-        return tf.reduce_sum(rows, axis=2)  # both axes at once are several times slower
-
-    return cell_sums(response * marks) / cell_sums(marks * marks)
+    green, colour = tf.unstack(cell_sums(response * marks) / cell_sums(marks * marks), axis=2)
+    return green, colour
 
 
 @dataclass(frozen=True)
@@ -54,14 +63,10 @@ class Contrast:
     """
 
     weight: float
-    channels: tuple[float, float, float]  # how much R, G and B count
     margin: float  # a patch's marks should on average keep this much more than with bicubic
     slack: float  # and a single mark may fall this far short of that
 
-    def __call__(self, response: tf.Tensor, by_bicubic: tf.Tensor, marks: tf.Tensor) -> tf.Tensor:
-        kept, kept_by_bicubic = (
-            kept_contrast(x * self.channels, marks * self.channels) for x in (response, by_bicubic)
-        )
+    def __call__(self, kept: tf.Tensor, kept_by_bicubic: tf.Tensor) -> tf.Tensor:
         lost = tf.minimum(kept_by_bicubic + self.margin, 1) - kept
-        faults = tf.reduce_mean(lost, axis=(1, 2)), lost - self.slack, kept - 1.08
+        faults = tf.reduce_mean(lost, axis=1), lost - self.slack, kept - 1.08
         return self.weight * tf.add_n([tf.reduce_mean(tf.nn.relu(f) ** 2) for f in faults])

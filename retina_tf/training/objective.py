@@ -1,69 +1,49 @@
 """A recipe's loss for a model, and the scores that validation reports."""
 
-import keras
+from dataclasses import dataclass
+
 import numpy as np
 import tensorflow as tf
 
-from retina_tf.core.pixels import GREEN
 from retina_tf.data.pipeline import Example
-from retina_tf.models import parts
 from retina_tf.training import losses
-from retina_tf.training.blobs import blob_loss
+from retina_tf.training.core import Core
 from retina_tf.training.recipe import Recipe, Stage
+from retina_tf.training.unfamiliar import unfamiliar_loss
+
+Kept = tuple[tf.Tensor, tf.Tensor]  # of each mark, in green and in colour
 
 
-class _Core:
-    def __init__(self, model: keras.Model) -> None:
-        self.core, self.geometry = parts.core_of(model), parts.geometry(model)
-
-    def _run(self, batch: Example, twins: tf.Tensor) -> tuple[tf.Tensor, list[tf.Tensor]]:
-        """The output; and, given marks, what they change in it and in bicubic's."""
-        plain = batch["input"]
-        if "marks" not in batch:
-            return self.core(plain), []
-        planted = batch["planted"][:twins]
-        both = self.core(tf.concat([planted, plain], 0))
-        marked, unmarked, rest = tf.split(both, [twins, twins, -1])
-        output = tf.concat([unmarked, rest], 0)
-        return output, [marked - unmarked, self._bicubic(planted - plain[:twins])]
-
-    def _bicubic(self, images: tf.Tensor) -> tf.Tensor:
-        side, margin = (self.geometry.scale * n for n in (images.shape[1], self.geometry.halo))
-        enlarged = tf.image.resize(images, (side, side), "bicubic", antialias=True)
-        return enlarged[:, margin:-margin, margin:-margin]
-
-
-class Objective(_Core):
-    def __init__(self, model: keras.Model, recipe: Recipe, stage: Stage) -> None:
-        super().__init__(model)
-        self.recipe, self.contrast = recipe, stage.contrast
+@dataclass
+class Objective:
+    core: Core
+    recipe: Recipe
+    stage: Stage
 
     def __call__(self, batch: Example) -> tf.Tensor:
-        # The contrast term is steady, so a second pass over a third of the batch is enough.
-        twins = (tf.shape(batch["input"])[0] + 2) // 3
-        output, responses = self._run(batch, twins)
-        loss = self.recipe.loss(batch["target"], output)
-        if self.recipe.harm:
-            by_bicubic = self._bicubic(batch["input"])
-            loss += self.recipe.harm * losses.harm(batch["target"], output, by_bicubic)
-        # Keeps small what `parts.level` must correct afterwards, at the cost of a bias elsewhere.
-        loss += 2 * losses.mse(0.0, parts.flat_offset(self.core, self.geometry.halo))
-        if self.contrast:
-            ours, bicubics = responses
-            loss += self.contrast(ours, bicubics, batch["marks"][:twins])
-        if self.recipe.blobs:
+        core, recipe, target = self.core, self.recipe, batch["target"]
+        # The contrast term is steady, so a second pass over one patch of each source is enough.
+        output, kept = _run(core, batch, twins=3)
+        errors = recipe.errors(target, output)
+        loss = tf.reduce_mean(errors)
+        if recipe.harm:
+            by_bicubic = recipe.errors(target, losses.bicubic(batch["input"], core.scale, core.halo))
+            loss += recipe.harm * tf.reduce_mean(tf.nn.relu(errors - by_bicubic))
+        # Keeps small what `Core.level` must correct afterwards, at the cost of a bias elsewhere.
+        loss += 2 * tf.reduce_mean(losses.patch_errors(0.0, core.flat_offset()))
+        for contrast, ours, bicubics in zip(self.stage.contrast, *kept, strict=False):
+            loss += contrast(ours, bicubics)
+        if recipe.unfamiliar:
             corners = tf.cast(batch["input"][:2, 0, 0] * 255, tf.int64)  # a seed that resumes
-            seed = tf.reduce_sum(corners * (1, 2**8, 2**16), axis=1)
-            loss += blob_loss(self.core, self.geometry, seed)
+            loss += unfamiliar_loss(core, tf.reduce_sum(corners * (1, 2**8, 2**16), axis=1))
         return loss
 
 
-class Validator(_Core):
+class Validator:
     """Call it for the model's present scores on `batches`. Contrast is that of green."""
 
-    def __init__(self, model: keras.Model, batches: list[Example]) -> None:
-        super().__init__(model)
-        self.batches = batches
+    def __init__(self, core: Core, batches: list[Example]) -> None:
+        self.core, self.batches = core, batches
 
     def __call__(self) -> dict[str, float]:
         scores = [self._scores(batch) for batch in self.batches]
@@ -72,11 +52,22 @@ class Validator(_Core):
 
     @tf.function(autograph=False)
     def _scores(self, batch: Example) -> dict[str, tf.Tensor]:
-        output, responses = self._run(batch, twins=batch["input"].shape[0])
-        psnr, bicubic_psnr = (
-            losses.patch_psnr(batch["target"], x) for x in (output, self._bicubic(batch["input"]))
-        )
+        output, kept = _run(self.core, batch, twins=batch["input"].shape[0])
+        by_bicubic = losses.bicubic(batch["input"], self.core.scale, self.core.halo)
+        psnr, bicubic_psnr = (losses.patch_psnr(batch["target"], x) for x in (output, by_bicubic))
         scores = {"psnr": psnr, "gain": psnr - bicubic_psnr}
-        for name, response in zip(("contrast", "bicubic_contrast"), responses, strict=False):
-            scores[name] = losses.kept_contrast(response, batch["marks"] * GREEN)
+        for name, (green, _) in zip(("contrast", "bicubic_contrast"), kept, strict=False):
+            scores[name] = green
         return {name: tf.reduce_mean(values) for name, values in scores.items()}
+
+
+def _run(core: Core, batch: Example, twins: int) -> tuple[tf.Tensor, list[Kept]]:
+    """The output; and, given marks, how much of the first patches' it keeps, and bicubic does."""
+    plain = batch["input"]
+    if "marks" not in batch:
+        return core(plain), []
+    planted, marks = batch["planted"][:twins], batch["marks"][:twins]
+    marked, unmarked, rest = tf.split(core(tf.concat([planted, plain], 0)), [twins, twins, -1])
+    responses = marked - unmarked, losses.bicubic(planted - plain[:twins], core.scale, core.halo)
+    kept = [losses.kept_contrast(response, marks, core.scale) for response in responses]
+    return tf.concat([unmarked, rest], 0), kept

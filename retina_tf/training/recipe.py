@@ -3,9 +3,19 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from retina_tf.data.patches import Cut, upright
 from retina_tf.data.pipeline import Pairing
+from retina_tf.data.repeats import RealPairing
 from retina_tf.data.zca import Zca
 from retina_tf.training import losses
+
+
+@dataclass(frozen=True)
+class Source:
+    """One way from a sharp photograph to an example. A batch has as many from each."""
+
+    pairing: Pairing
+    cut: Cut = upright
 
 
 @dataclass(frozen=True)
@@ -15,28 +25,34 @@ class Stage:
     vessels: float = 0.0  # share of retinal patches centred on a vessel, where masks are given
     rate: float = 1.0  # times the learning rate
     freeze: int = 0  # leading layers that stay as they are
-    contrast: losses.Contrast | None = None
+    contrast: tuple[losses.Contrast, ...] = ()  # in green, then in red and blue
 
 
-MIXED = Stage(natural=0.05, vessels=0.3)
+MIXED = Stage(natural=0.04, vessels=0.25)
 
 
 @dataclass(frozen=True)
 class Recipe:
     network: str
-    pairing: Pairing
+    sources: tuple[Source, ...]
     stages: tuple[Stage, ...]
-    loss: Callable
+    errors: Callable  # of each patch, from the targets and outputs
     steps: int
     batch_size: int
     tile: int  # side of a target, in input pixels
     learning_rate: float
+    sides: tuple[int, ...]  # see sample_patches
+    real: RealPairing | None = None  # one more source, where repeat captures are given
     tuning_steps: int = 3_000  # from a trained model
     bias_rate: float = 1.0  # times the learning rate, under SOAP
-    harm: float = 0.0  # the weight of losses.harm
-    blobs: bool = False  # whether blob_loss is added
+    harm: float = 0.0  # the weight of a patch's error beyond bicubic's
+    unfamiliar: bool = False  # whether unfamiliar_loss is added
     zca: Zca | None = None  # fitted to each stage's patches, and applied to the target
-    sides: tuple[int, ...] = (1150, 1000, 640)  # see sample_patches
+
+    @property
+    def keeps_lesions(self) -> bool:
+        """Or else it aims at a sharpened target, which validation does not score."""
+        return bool(self.stages[-1].contrast)
 
     def for_fine_tuning(self) -> "Recipe":
         """One short, gentle stage, which takes masks and natural photographs if there are any."""

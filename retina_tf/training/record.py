@@ -23,8 +23,9 @@ class Record:
         self.folder, self.model_file = folder, folder / "model.keras"
         self.history: list[Row] = []
         self._description = json.loads(json.dumps({"format": FORMAT, **settings}, default=str))
-        self._weights: list[np.ndarray] = []
+        self.weights: list[np.ndarray] = []
         self._optimizer: list[np.ndarray] = []
+        self._made_from: dict[str, str] = {}
         if folder.is_file():
             raise InputError(f"{folder}: a file, but a run needs a folder")
         if (folder / "run.json").exists():
@@ -36,16 +37,39 @@ class Record:
     def step(self) -> int:
         return int(self.history[-1]["step"]) if self.history else 0
 
+    @property
+    def is_finished(self) -> bool:
+        return self.model_file.exists()
+
+    def claim(self, made_from: dict[str, str]) -> None:
+        """Refuse a run that was made from something else. Those of 0.3.0 do not say."""
+        changed = [name for name, was in self._made_from.items() if made_from.get(name) != was]
+        if changed:
+            raise InputError(
+                f"{self.folder}: the {' and the '.join(changed)} changed since this run began; "
+                "choose another folder"
+            )
+        self._description["made_from"] = made_from
+
+    def fits(self, model: keras.Model) -> bool:
+        shapes = [weights.shape for weights in self.weights]
+        return not shapes or shapes == [tuple(variable.shape) for variable in _weights(model)]
+
     def restore_weights(self, model: keras.Model) -> None:
-        if self._weights:
-            for variable, value in zip(_weights(model), self._weights, strict=True):
+        if self.weights:
+            for variable, value in zip(_weights(model), self.weights, strict=True):
                 variable.assign(value)
 
-    def restore_optimizer(self, optimizer: keras.Optimizer) -> None:
-        optimizer.set_weights(self._optimizer)
+    def restore_optimizer(self, optimizer: keras.Optimizer, done: int) -> None:
+        """Without a stage's own state, only its count of steps is restored."""
+        shapes = [tuple(variable.shape) for variable in optimizer.variables]
+        if shapes == [state.shape for state in self._optimizer]:
+            optimizer.set_weights(self._optimizer)
+        optimizer.iterations.assign(done)
 
     def checkpoint(self, model: keras.Model, optimizer: keras.Optimizer, row: Row) -> None:
-        if not self.history:
+        if not self._made_from:
+            self._made_from = self._description["made_from"]
             with replacing(self.folder / "run.json") as partial:
                 partial.write_text(json.dumps(self._description, indent=2) + "\n")
         self.history.append(row)
@@ -91,7 +115,8 @@ class Record:
                     f"{self.folder}: holds a run with {key} {stored.get(key)}, not {value}; "
                     "repeat its settings to resume it, or choose another folder"
                 )
-        self._weights, self._optimizer = (
+        self._made_from = stored.get("made_from", {})
+        self.weights, self._optimizer = (
             [np.asarray(arrays[name]) for name in sorted(arrays) if name.startswith(prefix)]
             for prefix in ("weight", "optimizer")
         )

@@ -20,7 +20,7 @@ from retina_tf.data.steps import (
 )
 from retina_tf.data.zca import Zca
 from retina_tf.training import losses
-from retina_tf.training.recipe import Recipe, Stage
+from retina_tf.training.recipe import Recipe, Source, Stage
 
 
 @dataclass(frozen=True)
@@ -74,12 +74,13 @@ def srcnn(variant: SrcnnVariant, scale: int, camera: Camera = ANY_CAMERA) -> Rec
         pairing = replace(pairing, lens=blur, degrade=chain(noisy, reduce))
     return Recipe(
         network="srcnn",
-        pairing=pairing,
+        sources=(Source(pairing),),
         stages=variant.stages,
-        loss=losses.mse,
+        errors=losses.patch_errors,
         zca=variant.zca,
         steps=variant.steps,
         batch_size=8,
         tile=24 // scale,
+        sides=(1150, 1000, 640),
         learning_rate=4e-3,
     )

@@ -11,7 +11,7 @@ from retina_tf.core import pixels
 from retina_tf.core.pixels import CUBIC_REACH
 from retina_tf.core.resampling import Layer, compose
 from retina_tf.models import WEIGHTS
-from retina_tf.runtime.litert import TiledModel
+from retina_tf.runtime import Upscaler
 
 KERNEL_FILE = WEIGHTS / "wls.tflite"
 LARGEST_STEP = 3.0
@@ -22,15 +22,15 @@ def first_doublings(factor: float, largest_step: float = LARGEST_STEP) -> int:
     return 0 if factor <= largest_step else 1 + first_doublings(factor / 2, largest_step)
 
 
-def magnify_image(image: np.ndarray, factor: float) -> np.ndarray:
+def magnify_image(image: np.ndarray, factor: float, gain: float) -> np.ndarray:
     """One grey or RGB HxWxC array, as `wls.magnify` would give it.
 
-    Dim data is solved at the brightness that the settings are for.
+    It is solved at `gain` times its brightness, which is what the settings are for.
     """
     if factor == 1:
         return compose(image, image.shape)
     dtype, size = image.dtype, pixels.scaled_size(image.shape, factor)
-    to_levels = np.float32(255 * pixels.dim_gain(image) / pixels.white(dtype))
+    to_levels = np.float32(255 * gain / pixels.white(dtype))
 
     def layers_of(band: np.ndarray) -> list[Layer]:
         padded = np.pad(band, [(CUBIC_REACH, CUBIC_REACH)] * 2 + [(0, 0)], "edge")
@@ -48,5 +48,5 @@ def magnify_image(image: np.ndarray, factor: float) -> np.ndarray:
 
 
 @functools.cache
-def _kernel() -> TiledModel:
-    return TiledModel(KERNEL_FILE)
+def _kernel() -> Upscaler:
+    return Upscaler(KERNEL_FILE)

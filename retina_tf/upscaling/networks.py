@@ -1,0 +1,67 @@
+"""Open a shipped network, a model file or a Keras model, and keep it open."""
+
+import functools
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from retina_tf.core.errors import InputError
+from retina_tf.core.quiet import start_tensorflow
+from retina_tf.models import NETWORKS
+from retina_tf.runtime import Runner, Upscaler
+
+
+@dataclass(frozen=True)
+class OpenNetwork:
+    name: str
+    scale: int  # its own
+    weights: bytes  # that its checksum is of
+    runner_for: Callable[[np.dtype], Runner]  # an image's sample type
+
+
+def open_network(model: Any, scale: float | None) -> OpenNetwork:
+    """A shipped one at its next trained scale; any other at its own, which must not be smaller."""
+    if isinstance(model, str):
+        scales = NETWORKS[model].scales
+        return _shipped(model, next((s for s in scales if s >= (scale or 2)), scales[-1]))
+    if isinstance(model, Path):
+        network = _given(model, model.name, model.read_bytes())
+    elif "keras" in sys.modules and isinstance(model, sys.modules["keras"].Model):
+        start_tensorflow()
+        network = _given(model, model.name, b"".join(w.tobytes() for w in model.get_weights()))
+    else:
+        raise InputError(f"model: a name, a path or a Keras model, not {type(model).__name__}")
+    if scale and scale > network.scale:
+        label = model if isinstance(model, Path) else network.name
+        raise InputError(f"{label}: a ×{network.scale} model cannot enlarge by {scale:g}")
+    return network
+
+
+@functools.lru_cache(8)
+def _shipped(name: str, scale: int) -> OpenNetwork:
+    int8, float32 = (NETWORKS[name].file(scale, f"{p}.tflite") for p in ("int8", "float32"))
+    opened = functools.cache(Upscaler)
+    return OpenNetwork(
+        name,
+        scale,
+        int8.read_bytes() + float32.read_bytes(),
+        lambda dtype: opened(int8 if dtype == np.uint8 else float32),
+    )
+
+
+@functools.lru_cache(8)
+def _given(model: Any, name: str, weights: bytes) -> OpenNetwork:
+    runner: Runner
+    if isinstance(model, Path) and model.suffix == ".tflite":
+        runner = Upscaler(model)
+    else:
+        start_tensorflow()
+        from retina_tf.models.files import open_model
+        from retina_tf.models.runner import KerasRunner
+
+        runner = KerasRunner(open_model(model))
+    return OpenNetwork(name, runner.scale, weights, lambda dtype: runner)
