@@ -4,22 +4,23 @@ from typing import Any
 import click
 
 from retina_tf_cli.terminal import FOLDER, NEW, TRAINED_SCALE
+from retina_tf_export.targets import PRECISIONS, TARGETS
 
 
 @click.command()
 @click.argument("model")
 @click.option("-o", "--output", required=True, type=NEW, help="The folder to write.")
-@click.option("--scale", type=TRAINED_SCALE, help="2, 3 or 4. [default: 2, or a model file's own]")
+@click.option("--scale", type=TRAINED_SCALE, help="1 to 4. [default: 2, or a model file's own]")
 @click.option(
     "--target",
-    type=click.Choice(["cpu", "gpu", "npu", "micro"]),
+    type=click.Choice(TARGETS),
     default="cpu",
     show_default=True,
-    help="XNNPACK, a GPU delegate, Ethos-U or TFLite Micro.",
+    help=", ".join(f"{name} is {target.summary}" for name, target in TARGETS.items()) + ".",
 )
 @click.option(
     "--precision",
-    type=click.Choice(["int8", "float16", "float32"]),
+    type=click.Choice(PRECISIONS),
     default="int8",
     show_default=True,
     help="int8 takes and gives plain 8-bit pixels.",
@@ -29,7 +30,7 @@ from retina_tf_cli.terminal import FOLDER, NEW, TRAINED_SCALE
 @click.option(
     "--max-loss",
     type=float,
-    help="Fail if conversion costs more dB. [default: 0.1, or 0.3 for srcnn]",
+    help="Fail if conversion costs more dB. [default: 0.1, or 0.3 if pixels are rounded twice]",
 )
 def export(model: str, output: Path, **options: Any) -> None:
     """Convert MODEL to TFLite, and check the result.

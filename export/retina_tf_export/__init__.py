@@ -1,9 +1,19 @@
-"""Export Keras models as TFLite, for devices."""
+"""Export Keras models as TFLite, for devices. Importing this does not import TensorFlow."""
+
+from typing import TYPE_CHECKING, Any
 
 from retina_tf.core.quiet import start_tensorflow
 
-start_tensorflow()
-
-from retina_tf_export.run import export  # noqa: E402
+if TYPE_CHECKING:
+    from retina_tf_export.exporter import export
 
 __all__ = ["export"]
+
+
+def __getattr__(name: str) -> Any:
+    if name != "export":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    start_tensorflow()
+    from retina_tf_export.exporter import export
+
+    return export

@@ -1,107 +1,139 @@
-"""Choose int8 weights and ranges. The converter then only has to write them down."""
+"""Turn a float graph into an int8 or a float16 one."""
 
-from dataclasses import replace
+from dataclasses import dataclass
 
-import keras
 import numpy as np
-import tensorflow as tf
+from numpy.lib.stride_tricks import sliding_window_view
 
-from retina_tf.data.pipeline import Example
-from retina_tf.training import losses
-from retina_tf.training.fit import fit, make_optimizer
-from retina_tf_export.chain import FEATURES, Chain
+from retina_tf_export import rounding
+from retina_tf_export.graph import Graph, Operator, Tensor, real
+from retina_tf_export.ranges import Range, choose_ranges, origin, pixel_tensors, residual_of
 
-
-def store_int8(x: tf.Tensor, bounds: tuple[float, float]) -> tf.Tensor:
-    return tf.quantization.fake_quant_with_min_max_args(x, *bounds)
-
-
-def equalize(chain: Chain, inputs: tf.Tensor) -> Chain:
-    """Rescale each channel to fill the int8 range on `inputs`, and the next layer back.
-
-    Only for a network that was not trained with that bound.
-    """
-    features: list[np.ndarray] = []
-
-    def note(x: tf.Tensor, bounds: tuple[float, float]) -> tf.Tensor:
-        if bounds == FEATURES:
-            features.append(np.max(x, axis=(0, 1, 2)))
-        return x
-
-    chain(inputs, note)
-    layers = list(chain.layers)
-    for index, peaks in enumerate(features):
-        this, following = layers[index : index + 2]
-        gains = FEATURES[1] / np.maximum(peaks, peaks.max() / 16 + 1e-6)
-        layers[index] = replace(
-            this, kernel=this.kernel * gains, bias=this.bias * gains, activation="relu6"
-        )
-        layers[index + 1] = replace(following, kernel=following.kernel / gains[:, None])
-    return replace(chain, layers=tuple(layers))
+CONVOLUTIONS = ("CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV")
+ONE_RANGE = ("CONCATENATION", "PACK", "MINIMUM", "MAXIMUM")  # for their inputs and their output
+FLAT_TOLERANCE = 0.35 / 255  # a smaller offset is rounded away, so it is left for the detail's sake
 
 
-def round_kernel(kernel: tf.Tensor) -> tf.Tensor:
-    """Round to each output channel's int8 grid so that each input channel's taps keep their sum.
+@dataclass
+class _Seen:
+    """Sums over the inputs that a convolution's kernel has covered."""
 
-    Plain rounding breaks a zero sum, and brightness then leaks into the detail.
-    """
-    step = tf.maximum(tf.reduce_max(tf.abs(kernel), axis=(0, 1, 2)), 1e-12) / 127
-    taps = tf.reshape(kernel / step, (-1, *kernel.shape[2:]))
-    floors = tf.floor(taps)
-    owed = tf.round(tf.reduce_sum(taps - floors, axis=0))
-    ranks = tf.argsort(tf.argsort(floors - taps, axis=0), axis=0)
-    rounded = floors + tf.cast(tf.cast(ranks, tf.float32) < owed, tf.float32)
-    return tf.reshape(tf.clip_by_value(rounded, -127, 127), kernel.shape) * step
+    count: int = 0
+    total: np.ndarray | float = 0.0
+    products: np.ndarray | float = 0.0
 
 
-def rounded(chain: Chain, teacher: Chain) -> Chain:
-    """With int8 weights, under which a flat field comes out as it does from `teacher`."""
-    enlarge = round_kernel(chain.enlarge).numpy()
-    layers = [replace(layer, kernel=round_kernel(layer.kernel).numpy()) for layer in chain.layers]
-    side, channels = 2 * chain.reach + 1, layers[0].kernel.shape[2]
-    x = wanted = tf.fill((1, side, side, channels), 128 / 255)
-    for layer in teacher.layers:
-        wanted = layer(wanted)
-    for layer in layers[:-1]:
-        x = store_int8(layer(x), FEATURES)
-    # Under half a level is rounded away, so a smaller offset is left for the detail's sake.
-    offset = (layers[-1](x) - wanted).numpy().ravel()
-    excess = offset - np.clip(offset, -0.3 / 255, 0.3 / 255)
-    layers[-1] = replace(layers[-1], bias=layers[-1].bias - excess)
-    return replace(chain, enlarge=enlarge / enlarge.sum(axis=(0, 1, 2)), layers=tuple(layers))
+def to_int8(floats: Graph, windows: np.ndarray, *, fit: bool = False) -> Graph:
+    """Calibrated on `windows`. With `fit`, weights are also fitted to them as they are rounded."""
+    graph = floats.copy()
+    ranges, pixels = choose_ranges(graph, windows), pixel_tensors(graph)
+    residual, flat = residual_of(graph), np.full_like(windows[:1], 128 / 255)
+    wanted, seen = next(graph.trace(flat)), _inputs_seen(graph, windows, fit)
+    for tensor, source in {t: origin(graph, t) for t in wanted if t.dtype == np.float32}.items():
+        _give_range(tensor, ranges[source])
+    for op in list(graph.operators):
+        if op.name in CONVOLUTIONS and len(op.sources) == 1:
+            _round_weights(op, seen.get(op), fit and op.sources[0] not in pixels)
+        else:
+            _round_inputs(graph, op)
+    if (last := graph.maker(residual, "CONV_2D") if residual else None) in seen:
+        _level(last, next(graph.trace(flat))[last.inputs[0]], wanted[last.output])
+    return graph
 
 
-def fine_tune(chain: Chain, teacher: Chain, batches: tf.data.Dataset, steps: int) -> Chain:
-    """Train `chain`, with its weights and features rounded, to give what `teacher` gives."""
-    # In units of each output channel's largest weight, so that one learning rate suits all.
-    units = [np.abs(layer.kernel).max(axis=(0, 1, 2)) + 1e-12 for layer in chain.layers]
-    kernels = [keras.Variable(x.kernel / unit) for x, unit in zip(chain.layers, units, strict=True)]
-    biases = [keras.Variable(x.bias / unit) for x, unit in zip(chain.layers, units, strict=True)]
-    first_sums = kernels[0].numpy().mean(axis=(0, 1))
+def take_unsigned_pixels(graph: Graph) -> None:
+    """Make an int8 graph take and give plain uint8."""
+    given, taken = (
+        end.like(dtype=np.dtype(np.uint8), steps=1 / 255, zero=0)
+        for end in (graph.input, graph.output)
+    )
+    first, last = Operator("QUANTIZE", [given], graph.input), Operator("QUANTIZE", [graph.output], taken)
+    graph.input, graph.operators, graph.output = given, [first, *graph.operators, last], taken
 
-    def keep_sums(kernel: tf.Tensor) -> tf.Tensor:
-        return kernel - tf.reduce_mean(kernel, axis=(0, 1)) + first_sums
 
-    def student(as_int8: bool) -> Chain:
-        layers = []
-        for layer, kernel, bias, unit in zip(chain.layers, kernels, biases, units, strict=True):
-            weights = kernel * unit
-            if as_int8:
-                weights += tf.stop_gradient(round_kernel(weights) - weights)
-            layers.append(replace(layer, kernel=weights, bias=bias * unit))
-        return replace(chain, layers=tuple(layers))
+def halve_weights(graph: Graph) -> None:
+    """Store kernels as float16; but not those that read pixels, whose sums must stay exact."""
+    pixels = pixel_tensors(graph)
+    for op in graph.named(*CONVOLUTIONS):
+        if len(op.sources) == 1 and op.sources[0] not in pixels:
+            halved = Tensor.of(op.inputs[1].value.astype(np.float16))
+            widen = Operator("DEQUANTIZE", [halved], Tensor(halved.shape))
+            op.inputs[1] = graph.insert_before(op, widen)
 
-    def store_features(x: tf.Tensor, bounds: tuple[float, float]) -> tf.Tensor:
-        return store_int8(x, bounds) if bounds == FEATURES else x
 
-    def loss_of(batch: Example) -> tf.Tensor:
-        wanted = teacher(batch["input"])
-        errors = losses.patch_errors(wanted, student(True)(batch["input"], store_features))
-        return tf.reduce_mean(errors / (losses.patch_errors(batch["target"], wanted) + 0.3))
+def _give_range(tensor: Tensor, bounds: Range) -> None:
+    low, high = bounds
+    tensor.dtype, tensor.steps = np.dtype(np.int8), (high - low) / 255
+    tensor.zero = round(-128 - low / tensor.steps)
 
-    optimizer = make_optimizer("soap", 1e-3, steps)
-    optimizer.build(kernels + biases)
-    list(fit(loss_of, batches, optimizer, kernels + biases, steps, [(kernels[0], keep_sums)]))
-    tuned = student(False).layers
-    layers = (replace(x, kernel=np.array(x.kernel), bias=np.array(x.bias)) for x in tuned)
-    return replace(chain, layers=tuple(layers))
+
+def _covered(conv: Operator, image: np.ndarray, most: int = 1500) -> np.ndarray:
+    """Some of the places that the kernel covers in a batch of one, as rows."""
+    dilation = conv.options.dilationHFactor, conv.options.dilationWFactor
+    spans = (np.array(conv.inputs[1].shape[1:3]) - 1) * dilation + 1
+    windows = sliding_window_view(image[0], spans, (0, 1))[..., :: dilation[0], :: dilation[1]]
+    stride = int(np.sqrt(windows[..., 0, 0, 0].size / most)) | 1  # odd, to meet every phase
+    windows = np.moveaxis(windows[::stride, ::stride], 2, 4)
+    return windows.reshape(-1, windows[0, 0].size)
+
+
+def _inputs_seen(graph: Graph, windows: np.ndarray, with_products: bool) -> dict[Operator, _Seen]:
+    seen = {
+        op: _Seen()
+        for op in graph.named("CONV_2D")
+        if len(op.sources) == 1 and op.inputs[0].shape[3] == op.inputs[1].shape[3]
+    }
+    for values in graph.trace(windows if with_products else windows[::4]):
+        for op, sums in seen.items():
+            rows = _covered(op, values[op.inputs[0]]).astype(np.float64)
+            sums.count, sums.total = sums.count + len(rows), sums.total + rows.sum(axis=0)
+            sums.products += rows.T @ rows if with_products else 0
+    return seen
+
+
+def _round_weights(op: Operator, seen: _Seen | None, fit: bool) -> None:
+    axis = 3 if op.name == "DEPTHWISE_CONV_2D" else 0
+    kernel, mean = op.inputs[1].value.swapaxes(0, axis), seen and seen.total / seen.count
+    if fit and seen:
+        levels, steps = rounding.fitted(kernel, seen.products / seen.count - np.outer(mean, mean))  # type: ignore[arg-type]
+    else:
+        levels, steps = rounding.keeping_sums(kernel)
+    op.inputs[1] = Tensor.of(levels.swapaxes(0, axis).astype(np.int8), steps=steps, axis=axis)
+    if (bias := op.inputs[-1].value) is not None:  # a transposed convolution may have none
+        if seen:  # which makes up for the rounding, on average
+            bias = bias + (kernel.reshape(len(kernel), -1) - _rows(op.inputs[1])) @ mean
+        steps = steps * op.sources[0].steps
+        levels = np.clip(np.rint(bias / steps), -(2**30), 2**30)
+        op.inputs[-1] = Tensor.of(levels.astype(np.int32), steps=steps)
+
+
+def _rows(kernel: Tensor) -> np.ndarray:
+    return real(kernel, kernel.value).reshape(kernel.shape[0], -1)
+
+
+def _round_inputs(graph: Graph, op: Operator) -> None:
+    output, is_shared = op.output, op.name in (*ONE_RANGE, "PADV2")
+    for index, tensor in enumerate(op.inputs):
+        if tensor.value is not None and tensor.dtype == np.float32:
+            _give_range(tensor, (tensor.value.min(initial=0), tensor.value.max(initial=1e-6)))
+            if is_shared:
+                tensor.steps, tensor.zero = output.steps, output.zero
+            tensor.value = np.clip(np.rint(tensor.value / tensor.steps) + tensor.zero, -128, 127)
+        elif op.name in ONE_RANGE and (tensor.steps, tensor.zero) != (output.steps, output.zero):
+            rescale = Operator("QUANTIZE", [tensor], output.like(shape=tensor.shape))
+            op.inputs[index] = graph.insert_before(op, rescale)
+
+
+def _level(conv: Operator, given: np.ndarray, wanted: np.ndarray) -> None:
+    """Shift the bias, so that on a flat field the convolution gives what it does in float."""
+    if conv.activation:
+        return
+    row, column, bias = given.shape[1] // 2 - 6, given.shape[2] // 2 - 6, conv.inputs[2]
+    middle = given[:, max(row, 0) :, max(column, 0) :][:, :12, :12]
+    outputs = _covered(conv, middle) @ _rows(conv.inputs[1]).T + real(bias, bias.value)
+    offsets = outputs - np.median(wanted, axis=(0, 1, 2))
+    lowest, highest = offsets.min(axis=0), offsets.max(axis=0)
+    room = np.maximum(FLAT_TOLERANCE - (highest - lowest) / 2, 0)
+    centre = (lowest + highest) / 2
+    excess = np.where(np.ptp(wanted, axis=(0, 1, 2)) < 1e-4, centre - np.clip(centre, -room, room), 0)
+    bias.value -= np.rint(excess / bias.steps).astype(np.int32)

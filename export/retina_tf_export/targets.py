@@ -2,47 +2,28 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-import tensorflow as tf
-
-from retina_tf_export.chain import Shuffle
-
 PRECISIONS = ("int8", "float16", "float32")
-_COMMON = frozenset({"CONV_2D", "ADD", "STRIDED_SLICE", "QUANTIZE"})
-
-
-def shuffle_by_transposed_convolution(x: tf.Tensor, scale: int) -> tf.Tensor:
-    """depth_to_space by 2 or 4, as one-hot transposed convolutions of stride 2."""
-    while scale > 1:
-        scale //= 2
-        order = np.eye(x.shape[3], dtype=np.float32).reshape(2, scale, 2, scale, 3, -1)
-        kernel = order.transpose(0, 2, 1, 3, 4, 5).reshape(2, 2, 3 * scale**2, -1)
-        shape = (1, 2 * x.shape[1], 2 * x.shape[2], 3 * scale**2)
-        x = tf.nn.conv2d_transpose(x, kernel, shape, 2, "VALID")
-        x = tf.quantization.fake_quant_with_min_max_args(x, 0, 1)
-    return x
+_EVERYWHERE = frozenset(
+    """ADD AVERAGE_POOL_2D CONCATENATION CONV_2D DEPTHWISE_CONV_2D HARD_SWISH LEAKY_RELU LOGISTIC
+    MAXIMUM MAX_POOL_2D MINIMUM MUL PAD PRELU QUANTIZE RELU RELU6 RESHAPE RESIZE_BILINEAR
+    RESIZE_NEAREST_NEIGHBOR SLICE STRIDED_SLICE SUB TANH TRANSPOSE_CONV""".split()  # noqa: SIM905
+)
+_PROGRAMMABLE = _EVERYWHERE | {"DEPTH_TO_SPACE", "SPACE_TO_DEPTH", "ELU", "GATHER", "MIRROR_PAD"}
 
 
 @dataclass(frozen=True)
 class Target:
+    summary: str
     tile: int  # unless the user chooses
-    operators: frozenset[str] = _COMMON | {"DEPTH_TO_SPACE", "DEQUANTIZE"}
+    operators: frozenset[str] | None = None  # None for all that LiteRT has
     precisions: tuple[str, ...] = PRECISIONS
-    resizable: bool = False
-    shuffle: Shuffle = tf.nn.depth_to_space
-    refused_scales: tuple[tuple[int, str], ...] = ()
+    resizable: bool = False  # where the graph allows it
     arena_limit: int | None = None  # bytes; the default tile shrinks to fit
 
 
 TARGETS = {
-    "cpu": Target(tile=128, resizable=True),
-    "gpu": Target(tile=256),
-    "npu": Target(
-        tile=64,
-        operators=_COMMON | {"TRANSPOSE_CONV"},
-        precisions=("int8",),
-        shuffle=shuffle_by_transposed_convolution,
-        refused_scales=((3, "Ethos-U55 maps neither DEPTH_TO_SPACE nor a stride of 3"),),
-    ),
-    "micro": Target(tile=48, precisions=("int8",), arena_limit=256 * 1024),
+    "cpu": Target("XNNPACK", 128, resizable=True),
+    "gpu": Target("a GPU delegate", 256, _PROGRAMMABLE | {"DEQUANTIZE", "GELU", "TILE"}),
+    "npu": Target("Ethos-U55", 64, _EVERYWHERE, ("int8",)),
+    "micro": Target("TFLite Micro", 48, _PROGRAMMABLE, ("int8",), arena_limit=256 * 1024),
 }

@@ -1,53 +1,48 @@
-"""Run a TFLite file against the Keras model that it came from."""
+"""Compare a TFLite file's pixels with those of the Keras model that it came from."""
 
-import keras
+from dataclasses import dataclass
+
 import numpy as np
-from ai_edge_litert.interpreter import Interpreter
 
 from retina_tf.core import pixels
-from retina_tf.core.quiet import stderr_hidden
-from retina_tf.data.patches import from_mosaic, to_mosaic
-from retina_tf.data.pipeline import Example
-from retina_tf.evaluation.fidelity import psnr
-from retina_tf.models import parts
-from retina_tf.runtime.tiling import Network, upscale_tiles
+from retina_tf.runtime import Runner
+from retina_tf_export.pictures import Check
 
-MOST_LOSS = {"fundus": 0.1, "fundus-large": 0.1, "srcnn": 0.3}  # dB
+MOST_LEVELS = {"int8": 8.0, "float16": 1.0, "float32": 1.0}  # by which any one sample may differ
 
 
-def tflite_network(content: bytes) -> tuple[Network, np.dtype]:
-    """One call of the file as it stands, and the type that it takes."""
-    interpreter = Interpreter(model_content=content)
-    with stderr_hidden():
-        interpreter.allocate_tensors()
-    (given,), (taken,) = interpreter.get_input_details(), interpreter.get_output_details()
+@dataclass(frozen=True)
+class Difference:
+    loss_db: dict[str, float]  # for each check
+    levels: float  # the most in any sample
 
-    def network(window: np.ndarray) -> np.ndarray:
-        interpreter.set_tensor(given["index"], window[None])
-        interpreter.invoke()
-        return interpreter.get_tensor(taken["index"])[0]
-
-    return network, np.dtype(given["dtype"])
+    def fault(self, most_loss: float, most_levels: float) -> str | None:
+        if not (loss := max(self.loss_db.values())) <= most_loss:
+            return f"costs {loss:.2f} dB, over the bound of {most_loss} dB"
+        if not self.levels <= most_levels:
+            return f"changes a pixel by {self.levels:.1f} levels, over the bound of {most_levels:g}"
+        return None
 
 
-def measure_loss(
-    content: bytes, tile: int, model: keras.Model, checks: dict[str, Example]
-) -> dict[str, float]:
-    """Mean PSNR of the Keras model minus that of the file, in dB, with both rounded to 8 bits."""
-    network, dtype = tflite_network(content)
-    core, geometry = parts.core_of(model), parts.geometry(model)
-    margin, losses = geometry.halo * geometry.scale, {}
-    for name, check in checks.items():
-        # Side by side in one frame: each patch has its halo, so its neighbours do not matter.
-        inputs = check["input"].numpy()
-        frame = pixels.from_float(to_mosaic(inputs), dtype)
-        upscaled = upscale_tiles(frame, [network], **vars(geometry), tile=(tile, tile))
-        patches = from_mosaic(upscaled, len(inputs))
-        exported = pixels.to_float(patches[:, margin:-margin, margin:-margin])
-        targets = check["target"].numpy() * 255
-        before, after = (
-            np.mean(list(map(psnr, targets, pixels.from_float(outputs, np.uint8))))
-            for outputs in (core(inputs).numpy(), exported)
-        )
-        losses[name] = round(float(before - after), 4)
-    return losses
+class Verifier:
+    def __init__(self, keras_runner: Runner, checks: dict[str, Check]) -> None:
+        self._checks = checks
+        self._wanted = {name: _levels(keras_runner, check.given) for name, check in checks.items()}
+
+    def __call__(self, exported: Runner) -> Difference:
+        """The loss is the PSNR that the difference would cost if it were independent of the model's
+        own error. So no difference can count as a gain, and rounding to 8 bits is free."""
+        losses, most = {}, 0.0
+        for name, check in self._checks.items():
+            wanted, given = self._wanted[name], _levels(exported, check.given)
+            own, rounded, theirs = (
+                np.mean(np.square(x - wanted), dtype=np.float64)
+                for x in (check.reference, np.rint(wanted), np.rint(given))
+            )
+            losses[name] = round(float(10 * np.log10((own + theirs) / (own + rounded))), 4)
+            most = float(np.max([most, np.abs(given - wanted).max()]))
+        return Difference(losses, round(most, 3))
+
+
+def _levels(runner: Runner, image: np.ndarray) -> np.ndarray:
+    return 255 * pixels.to_float(runner(image if runner.dtype == np.uint8 else pixels.to_float(image)))

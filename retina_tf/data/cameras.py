@@ -61,13 +61,13 @@ class Camera:
     def coarse(self, scale: int) -> Step:
         """With detail down to the pixel: a small sensor, or a picture that was reduced."""
         sensor = one_of(
-            (0.45, chain(usual_noise((0.2, 1.5)), sometimes(0.2, _jpeg((85, 98))))),
-            (0.33, _white((1.5, 5))),
+            (0.4, chain(usual_noise((0.2, 1.5)), sometimes(0.2, _jpeg((85, 98))))),
+            (0.38, _white((2, 4.5))),
             (0.22, chain(Noise((0.5, 3)), _jpeg((60, 92)))),
         )
         soft = chain(Blur((0.15 * scale, 0.5 * scale)), Downscale(scale, area))
-        low_light = chain(soft, _white((3, 8)))  # the pupil is wide and the exposure long
-        any_camera = one_of((0.8, chain(_optics(scale), sensor)), (0.2, low_light))
+        low_light = chain(soft, _white((4, 7.5)))  # the pupil is wide and the exposure long
+        any_camera = one_of((0.7, chain(_optics(scale), sensor)), (0.3, low_light))
         return self._mostly_own(scale, any_camera)
 
     def _mostly_own(self, scale: int, any_camera: Step) -> Step:

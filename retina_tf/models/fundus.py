@@ -11,6 +11,8 @@ import numpy as np
 
 from retina_tf.models import parts
 
+REST = 0.25  # a new feature's value on a flat field
+
 
 def build(scale: int, name: str, *, fine: int, coarse: int, depth: int) -> keras.Model:
     """`fine` and `coarse` count channels at the two resolutions, and `depth` the chain's layers."""
@@ -26,7 +28,7 @@ def build(scale: int, name: str, *, fine: int, coarse: int, depth: int) -> keras
         x = convolution(coarse, 2, strides=2)(detail)
         for _ in range(depth):
             x = convolution(coarse, 3)(x)
-        x = convolution(4 * fine, 1, activation=None, kernel_initializer="glorot_normal")(x)
+        x = convolution(4 * fine, 1, activation=None)(x)
         detail = keras.layers.Cropping2D(2 * depth, name="skip")(detail)
         x = keras.layers.Add(name="join")([detail, keras.ops.depth_to_space(x, 2)])
         x = keras.layers.ReLU(max_value=6, name="joined")(x)
@@ -39,9 +41,22 @@ def build(scale: int, name: str, *, fine: int, coarse: int, depth: int) -> keras
         return keras.ops.depth_to_space(phases, scale) if scale > 1 else phases
 
     model = parts.framed(name, core, scale=scale, halo=halo, alignment=2)
-    first = model.get_layer("conv1").kernel
-    first.assign(parts.zero_sum(first))
+    _start_linear(model)
     return model
+
+
+def _start_linear(model: keras.Model) -> None:
+    """Every ReLU starts open, and the chain near the identity. From random, most of it dies."""
+    first, down, *chain, up, _ = parts.learned_layers(model)
+    first.set_weights([parts.zero_sum(first.kernel), np.full(first.filters, REST)])
+    for layer in (down, *chain, up):
+        kernel = layer.kernel.numpy() * (0.7 if layer is down else 0.2)
+        kernel += _identity(layer) if layer in chain else 0
+        layer.set_weights([kernel, REST * ((layer is not up) - kernel.sum(axis=(0, 1, 2)))])
+
+
+def _identity(layer: keras.Layer) -> np.ndarray:
+    return np.pad(np.eye(layer.filters)[None, None], ((1, 1), (1, 1), (0, 0), (0, 0)))
 
 
 def constraints(model: keras.Model) -> parts.Constraints:
@@ -56,8 +71,7 @@ def take_over(source: keras.Model, model: keras.Model) -> None:
     for old, new in zip(old_chain, chain, strict=False):
         _widen(new, *old.get_weights())
     for added in chain[len(old_chain) :]:
-        identity = np.pad(np.eye(added.filters)[None, None], ((1, 1), (1, 1), (0, 0), (0, 0)))
-        added.kernel.assign(identity)
+        added.set_weights([_identity(added), np.zeros(added.filters)])
     _widen(up, *old_up.get_weights(), phases=4)
     old_phases, phases = (_phase_centres(layer) for layer in (old_last, last))
     powers = min(len(old_phases), 2)  # a plane through the old phases gives the new ones

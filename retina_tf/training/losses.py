@@ -68,5 +68,5 @@ class Contrast:
 
     def __call__(self, kept: tf.Tensor, kept_by_bicubic: tf.Tensor) -> tf.Tensor:
         lost = tf.minimum(kept_by_bicubic + self.margin, 1) - kept
-        faults = tf.reduce_mean(lost, axis=1), lost - self.slack, kept - 1.08
+        faults = tf.reduce_mean(lost), lost - self.slack, kept - 1.08
         return self.weight * tf.add_n([tf.reduce_mean(tf.nn.relu(f) ** 2) for f in faults])

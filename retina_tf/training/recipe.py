@@ -16,6 +16,7 @@ class Source:
 
     pairing: Pairing
     cut: Cut = upright
+    contrast: tuple[losses.Contrast, ...] = ()  # for its marks: in green, then in red and blue
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,6 @@ class Stage:
     vessels: float = 0.0  # share of retinal patches centred on a vessel, where masks are given
     rate: float = 1.0  # times the learning rate
     freeze: int = 0  # leading layers that stay as they are
-    contrast: tuple[losses.Contrast, ...] = ()  # in green, then in red and blue
 
 
 MIXED = Stage(natural=0.04, vessels=0.25)
@@ -42,7 +42,7 @@ class Recipe:
     tile: int  # side of a target, in input pixels
     learning_rate: float
     sides: tuple[int, ...]  # see sample_patches
-    real: RealPairing | None = None  # one more source, where repeat captures are given
+    real: RealPairing | None = None  # a further source like the first, from repeat captures
     tuning_steps: int = 3_000  # from a trained model
     bias_rate: float = 1.0  # times the learning rate, under SOAP
     harm: float = 0.0  # the weight of a patch's error beyond bicubic's
@@ -52,10 +52,9 @@ class Recipe:
     @property
     def keeps_lesions(self) -> bool:
         """Or else it aims at a sharpened target, which validation does not score."""
-        return bool(self.stages[-1].contrast)
+        return bool(self.sources[0].contrast)
 
     def for_fine_tuning(self) -> "Recipe":
         """One short, gentle stage, which takes masks and natural photographs if there are any."""
-        stage = replace(MIXED, contrast=self.stages[-1].contrast)
         rate = self.learning_rate / 5
-        return replace(self, stages=(stage,), steps=self.tuning_steps, learning_rate=rate)
+        return replace(self, stages=(MIXED,), steps=self.tuning_steps, learning_rate=rate)

@@ -13,7 +13,7 @@ from retina_tf.data.repeats import RealPairing
 from retina_tf.data.steps import Blur, Exposure, Grey, Stretch, chain, one_of, sometimes
 from retina_tf.training import losses
 from retina_tf.training.losses import Contrast
-from retina_tf.training.recipe import MIXED, Recipe, Source, Stage
+from retina_tf.training.recipe import MIXED, Recipe, Source
 from retina_tf.training.srcnn_recipes import SRCNN_VARIANTS, srcnn
 
 
@@ -37,17 +37,17 @@ def fundus(scale: int, camera: Camera = ANY_CAMERA, network: str = "fundus") -> 
         degrade=sometimes(0.2, usual_noise((0.5, 3))),
     )
     # Holding red and blue as strictly as green would keep much more noise.
-    contrast = Contrast(30, 0, 0.1), Contrast(5, -0.08, 0.2)
+    usual = Contrast(8, -0.03, 0.08), Contrast(2, -0.1, 0.2)
+    strict = Contrast(25, -0.015, 0.12), Contrast(0.5, -0.3, 0.2)
     return Recipe(
         network=network,
         sources=(
-            Source(fine, Turned((0.75 * scale, 2.3 * scale), degrained=True)),
-            Source(coarse, Turned((0.33 * scale, 0.75 * scale))),
+            Source(fine, Turned((0.75 * scale, 2.3 * scale), degrained=True), usual),
+            Source(coarse, Turned((0.33 * scale, 0.75 * scale)), strict),
         ),
         real=real,
-        stages=(Stage(natural=MIXED.natural, vessels=MIXED.vessels, contrast=contrast),),
+        stages=(MIXED,),
         errors=losses.log_errors,
-        harm=1,
         unfamiliar=True,
         steps=20_000,
         tuning_steps=2_000,

@@ -105,7 +105,7 @@ class _Run:
         optimizer.build(variables)
         if done:
             self.record.restore_optimizer(optimizer, done)
-        objective = Objective(self.core, self.recipe, stage)
+        objective = Objective(self.core, self.recipe)
         batches = self.feed.batches(stage, steps, done)
         interval = BURST * int(np.clip(self.recipe.steps // (20 * BURST), 1, 50))
         recent = []

@@ -1,0 +1,130 @@
+"""Convert, check, and only then write."""
+
+import math
+import numbers
+import os
+from pathlib import Path
+from typing import Any
+
+from retina_tf.core.errors import InputError
+from retina_tf.core.quiet import start_tensorflow
+from retina_tf.models.files import Model, label, open_model
+from retina_tf.models.runner import KerasRunner
+from retina_tf.runtime import Upscaler
+from retina_tf_export import bundle, pictures, quantize, rewrite
+from retina_tf_export.convert import stated, to_file
+from retina_tf_export.graph import Graph
+from retina_tf_export.ranges import residual_of
+from retina_tf_export.targets import TARGETS, Target
+from retina_tf_export.tiles import Tiles
+from retina_tf_export.verify import MOST_LEVELS, Verifier
+
+MOST_LOSS, MOST_LOSS_IF_ROUNDED_TWICE = 0.1, 0.3  # dB
+
+
+def export(
+    model: Model,
+    folder: str | os.PathLike,
+    *,
+    scale: int | None = None,
+    target: str = "cpu",
+    precision: str = "int8",
+    tile: int | None = None,
+    photos: str | os.PathLike | None = None,
+    max_loss: float | None = None,
+    signed: bool = False,
+) -> dict[str, Any]:
+    """What `retina-tf export` does. Returns the card; on any failure, writes nothing.
+
+    With `signed`, an int8 file takes and gives each level minus 128, which saves a tenth of its time.
+    """
+    start_tensorflow()
+    device, name = _device(folder, target, precision, tile, photos, max_loss), label(model)
+    bundle.check_folder(Path(folder), with_c=bool(device.arena_limit))
+    photographs = pictures.find(Path(photos) if photos else None)
+    probed = open_model(model, scale)
+    keras_runner = KerasRunner(probed)
+    tiles = Tiles(probed, keras_runner, name)
+    contract, small = tiles.contract, tiles.graph(tiles.small)
+    tile = contract.aligned(tile or _default_tile(tiles, device))
+    shown = pictures.make(photographs, contract.scale, small.input.shape[1], contract.channels)
+    verify = Verifier(keras_runner, shown.checks)
+    statement = stated(contract, resizable=device.resizable and tiles.is_resizable(), inset=tiles.inset)
+    if max_loss is None:
+        max_loss = MOST_LOSS if residual_of(small, exact=True) else MOST_LOSS_IF_ROUNDED_TWICE
+
+    for fit in (False, True) if precision == "int8" else (False,):
+        try:
+            graph = tiles.graph(tile)
+            if precision == "int8":
+                graph = _sized(quantize.to_int8(small, shown.windows, fit=fit), graph, device, signed)
+            elif precision == "float16":
+                quantize.halve_weights(graph)
+            content = to_file(graph, statement)
+            difference = verify(Upscaler(content))
+        except (RuntimeError, ValueError) as error:
+            raise InputError(f"{name}: LiteRT cannot run one of its layers in {precision}") from error
+        if device.operators and (unfit := {op.name for op in graph.operators} - device.operators):
+            unfit_names = ", ".join(sorted(unfit))
+            raise InputError(f"{name}: cannot go to {target}: {device.summary} does not run {unfit_names}")
+        if not (fault := difference.fault(max_loss, MOST_LEVELS[precision])):
+            break
+    else:
+        raise InputError(f"{name}: {precision} {fault}")
+    facts = {
+        "retina_tf_export": statement.pop("format"),
+        "network": probed.model.name,
+        "target": target,
+        "precision": precision,
+        **statement,
+        "tile": tile,
+        "loss_db": difference.loss_db,
+        "loss_bound_db": max_loss,
+        "largest_difference": difference.levels,
+        "fine_tuned": fit,
+    }
+    if device.arena_limit:
+        facts["arena_bytes"] = _arena_bytes(graph)
+    return bundle.write_bundle(Path(folder), content, graph, facts)
+
+
+def _device(folder: Any, target: Any, precision: Any, tile: Any, photos: Any, max_loss: Any) -> Target:
+    """The target, if every argument is sound."""
+    for name, path in (("folder", folder), ("photos", photos or "")):
+        if not isinstance(path, str | os.PathLike):
+            raise InputError(f"{name}: a folder's path, not {type(path).__name__}")
+    if tile is not None and not (isinstance(tile, numbers.Integral) and 4 <= int(tile) <= 2048):
+        raise InputError(f"tile {tile!r}: must be a whole number from 4 to 2048")
+    if max_loss is not None and (not isinstance(max_loss, numbers.Real) or math.isnan(max_loss)):
+        raise InputError(f"max_loss {max_loss!r}: must be a number")
+    if target not in tuple(TARGETS):
+        raise InputError(f"target {target}: not one of {', '.join(TARGETS)}")
+    if precision not in TARGETS[target].precisions:
+        raise InputError(f"target {target}: takes only {', '.join(TARGETS[target].precisions)}")
+    return TARGETS[target]
+
+
+def _sized(int8: Graph, floats: Graph, device: Target, signed: bool) -> Graph:
+    """The small int8 graph, for the tile of `floats` and for the device."""
+    int8.take_sizes(floats)
+    if device.operators and "DEPTH_TO_SPACE" not in device.operators:
+        rewrite.shuffle_by_transposed_convolution(int8)
+    if not signed:
+        quantize.take_unsigned_pixels(int8)
+    return int8
+
+
+def _arena_bytes(graph: Graph) -> int:
+    """For TFLite Micro: the activations, with room for its planner's gaps and its own records."""
+    return -(-round(1.2 * graph.peak_activation_bytes(item_size=1) + 12_000) // 1024) * 1024
+
+
+def _default_tile(tiles: Tiles, device: Target) -> int:
+    tile = device.tile
+    while device.arena_limit and tile > 4:
+        graph = tiles.graph(tiles.contract.aligned(tile))
+        quantize.take_unsigned_pixels(graph)
+        if _arena_bytes(graph) <= device.arena_limit:
+            break
+        tile -= 8 if tile > 16 else 4
+    return tile

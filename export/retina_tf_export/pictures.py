@@ -1,0 +1,56 @@
+"""The pictures on which an export is calibrated and checked."""
+
+from dataclasses import dataclass
+from importlib import resources
+from pathlib import Path
+
+import numpy as np
+
+from retina_tf.data.patches import sample_patches, to_bytes, to_mosaic
+from retina_tf.datasets import Photograph, find_photographs
+from retina_tf.evaluation import conditions
+
+SIDE = 48  # of a check's patches, in input pixels
+MOST_PHOTOGRAPHS = 24
+_BUNDLED = Path(str(resources.files("skimage.data")))
+
+
+@dataclass(frozen=True)
+class Check:
+    given: np.ndarray  # 8 bits
+    reference: np.ndarray  # in grey levels, at the output's size
+
+
+@dataclass(frozen=True)
+class Pictures:
+    windows: np.ndarray  # to calibrate on, in 0-1
+    checks: dict[str, Check]  # of other patches
+
+
+def find(photos: Path | None) -> list[Photograph]:
+    """The user's photographs, or else scikit-image's fundus photograph."""
+    found = find_photographs(photos) if photos else [Photograph(_BUNDLED / "retina.jpg")]
+    return found[:: -(-len(found) // MOST_PHOTOGRAPHS)]
+
+
+def make(photographs: list[Photograph], scale: int, side: int, channels: int) -> Pictures:
+    """With windows of that side."""
+    rng, kept = np.random.default_rng(0), np.s_[..., :] if channels == 3 else np.s_[..., 1:2]
+
+    def references(of: list[Photograph], side: int, count: int, seed: int) -> np.ndarray:
+        patches = sample_patches(of, size=side * scale, count=count, sides=(1000,), seed=seed)
+        patches = rng.permutation(patches)[:count]
+        grain = rng.uniform(0.6, 1.5, (count, 1, 1, 1)) * rng.standard_normal(patches.shape)
+        return np.clip(patches + grain, 0, 255).astype(np.float32)
+
+    # Labels and the rim of the field are far stronger edges than any in a retina.
+    natural = [Photograph(_BUNDLED / name) for name in ("astronaut.png", "coffee.png")]
+    scenes = [*references(photographs, side, 24, 0), *references(natural, side, 8, 0)]
+    ways = list(conditions.CONDITIONS.values())
+    windows = [ways[n % len(ways)](scene, scale, rng) for n, scene in enumerate(scenes)]
+    mosaic = to_mosaic(references(photographs, SIDE, 16, 1))
+    checks = {
+        way.__name__: Check(to_bytes(way(mosaic, scale, rng))[kept], mosaic[kept])
+        for way in (conditions.clean, conditions.noisy)
+    }
+    return Pictures(to_bytes(np.stack(windows))[kept] / np.float32(255), checks)
