@@ -4,9 +4,9 @@ The kernel and the borders are Pillow's. Pillow itself rounds 8-bit samples twic
 times as long on floats as these matrix products do.
 """
 
+import itertools
 import math
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -15,10 +15,11 @@ import numpy.typing as npt
 from numpy.lib.stride_tricks import sliding_window_view
 
 from retina_tf.core import pixels
-from retina_tf.core.threads import core_count
+from retina_tf.core.threads import core_count, share
 
 BAND = 512  # about as many input rows have their layers in memory at once
-CONTEXT = 16  # more rows on each side of a band, for whatever makes its layers
+BAND_WIDTH = 4096  # and columns
+CONTEXT = 16  # more pixels on each side of a band, for whatever makes its layers
 BLOCK = 16  # output pixels a side in one product; more would wake BLAS's threads, which fight ours
 Sampler = Callable[[int], np.ndarray]  # a band's nth strip of BLOCK rows, in float32
 
@@ -45,36 +46,33 @@ def compose(
     dtype: npt.DTypeLike | None = None,
     *,
     clip: bool = True,
+    context: int = CONTEXT,
+    alignment: int = 1,
 ) -> np.ndarray:
     """Resample the layers of an HxWxC image to `size`, add them, and round once.
 
-    `layers_of` is given one band of rows at a time. Samples keep their units, whatever `dtype`.
+    `layers_of` is given one band at a time, which has `context` more pixels on each side and starts
+    on a multiple of `alignment`. Samples keep their units, whatever `dtype`.
     """
     output = np.empty((*size[:2], image.shape[2]), dtype or image.dtype)
-    down, across = len(image) / size[0], image.shape[1] / size[1]
-    context, white = CONTEXT + math.ceil(2 * down), pixels.white(output.dtype)
+    white = pixels.white(output.dtype)
 
-    def fill(band: np.ndarray, samplers: list[Sampler], numbers: range) -> None:
-        for number in numbers:
-            strip = band[number * BLOCK :][:BLOCK]
-            total, *others = (sample(number)[: len(strip)] for sample in samplers)
-            for other in others:
-                total += other
-            if clip:
-                total.clip(0, white, out=total)
-            strip[...] = total if output.dtype.kind == "f" else np.rint(total, out=total)
+    def fill(band: np.ndarray, samplers: list[Sampler], number: int) -> None:
+        strip = band[number * BLOCK :][:BLOCK]
+        total, *others = (sample(number)[: len(strip)] for sample in samplers)
+        for other in others:
+            total += other
+        if clip:
+            total.clip(0, white, out=total)
+        strip[...] = total if output.dtype.kind == "f" else np.rint(total, out=total)
 
-    bands, threads = max(round(len(image) / BAND), 1), core_count()
-    height = BLOCK * math.ceil(size[0] / bands / BLOCK)
-    with ThreadPoolExecutor(threads) as pool:
-        for first in range(0, size[0], height):
-            band, top = output[first : first + height], max(int(first * down) - context, 0)
-            rows, columns = _Span(first * down - top, down, len(band)), _Span(0, across, size[1])
-            layers = layers_of(image[top : int((first + height) * down) + context])
-            samplers = [_sampler(layer, rows, columns, output.shape[2]) for layer in layers]
-            strips = math.ceil(len(band) / BLOCK)
-            shares = [range(n, strips, threads) for n in range(min(threads, strips))]
-            list(pool.map(partial(fill, band, samplers), shares))
+    down = _cuts(image.shape[0], size[0], BAND, context, alignment)
+    across = _cuts(image.shape[1], size[1], BAND_WIDTH, context, alignment)
+    for (ys, new_ys, rows), (xs, new_xs, columns) in itertools.product(down, across):
+        samplers = [_sampler(n, rows, columns, image.shape[2]) for n in layers_of(image[ys, xs])]
+        strips = range(math.ceil(rows.count / BLOCK))
+        share(strips, [partial(fill, output[new_ys, new_xs], samplers)] * core_count())
+        del samplers  # before the next band's layers are made
     return output
 
 
@@ -90,11 +88,25 @@ class _Span:
         return _Span(self.start * layer.zoom + layer.overhang, self.step * layer.zoom, self.count)
 
 
+def _cuts(
+    old: int, new: int, about: int, context: int, alignment: int
+) -> Iterator[tuple[slice, slice, _Span]]:
+    """Along one axis, each band's input, its output, and where that lies in that input."""
+    step = old / new
+    margin = context + math.ceil(2 * step)
+    length = BLOCK * math.ceil(new / max(round(old / about), 1) / BLOCK)
+    for first in range(0, new, length):
+        start = max(int(first * step) - margin, 0) // alignment * alignment
+        source = slice(start, int((first + length) * step) + margin)
+        span = _Span(first * step - start, step, min(length, new - first))
+        yield source, slice(first, first + length), span
+
+
 def _sampler(layer: Layer, rows: _Span, columns: _Span, outputs: int) -> Sampler:
     height, width, channels = layer.samples.shape
     rows, columns = rows.within(layer), columns.within(layer)
-    if rows.step == 1 and rows.start % 1 == 0 and columns == _Span(0, 1, width):
-        aligned = layer.samples[int(rows.start) :]
+    if all(span.step == 1 and span.start % 1 == 0 for span in (rows, columns)):
+        aligned = layer.samples[int(rows.start) :, int(columns.start) :][:, : columns.count]
         return lambda number: aligned[number * BLOCK :][:BLOCK].astype(np.float32)
     tops, down = _matrices(rows, height, layer.antialias)
     lefts, across = _matrices(columns, width, layer.antialias)
