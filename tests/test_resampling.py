@@ -54,7 +54,9 @@ def test_bands_start_on_multiples_and_have_their_context(monkeypatch):
         bands.append((band[0, 0, 0], band[-1, 0, 0]))
         return [Layer(band)]
 
-    compose(np.arange(160, dtype=np.uint8)[:, None, None], (160, 1), layers_of, context=20, alignment=8)
+    compose(
+        np.arange(160, dtype=np.uint8)[:, None, None], (160, 1), layers_of, context=20, alignment=8
+    )
     assert bands == [(0, 85), (40, 149), (104, 159)]
 
 

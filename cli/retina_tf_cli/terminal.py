@@ -42,7 +42,7 @@ def progress_bar(label: str, *, log: bool = False) -> Iterator[Callable[[int, in
         yield advance
 
 
-def report_error(message: str) -> None:
+def report_error(message: str, label: str = "Error") -> None:
     """One line, whatever a file's name holds."""
     line = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in message)
-    print(f"Error: {line}", file=sys.stderr)  # a live progress bar replaces sys.stderr
+    print(f"{label}: {line}", file=sys.stderr)  # a live progress bar replaces sys.stderr

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from retina_tf.images.formats import WRITABLE
 from retina_tf_cli.terminal import EXISTING, NEW, progress_bar, report_error
 
 
@@ -28,8 +29,13 @@ from retina_tf_cli.terminal import EXISTING, NEW, progress_bar, report_error
     help="How much noise a network removes: 0 is none, and leaves the grain.",
 )
 @click.option(
+    "--bits",
+    type=click.IntRange(8, 16),
+    help="How many bits of 16-bit samples are in use. [default: as the file states, or measured]",
+)
+@click.option(
     "--format",
-    type=click.Choice(["png", "tiff", "dicom", "jpeg"]),
+    type=click.Choice(WRITABLE),
     help="Of the outputs. [default: PNG, TIFF and DICOM stay so; the rest become PNG]",
 )
 @click.option("--overwrite", is_flag=True, help="Replace any existing output, but never an input.")
@@ -48,14 +54,17 @@ def upscale(inputs: tuple[Path, ...], output: Path, **options: Any) -> None:
     def report(row: Row) -> None:
         if row.error:
             report_error(f"{row.source}: {row.error}")
+        elif row.reason:
+            report_error(f"{row.source}: {row.reason}", label="Passed over")
 
     with progress_bar("Upscaling") as progress:
         summary = upscale_files(inputs, output, on_row=report, progress=progress, **options)
+    replaced = f" ({summary.replaced} replaced)" if summary.replaced else ""
     counts = {
-        "upscaled": summary.written,
+        f"upscaled{replaced}": summary.written,
         "already done": summary.skipped,
         "failed": summary.failed,
-        "passed over as not images": summary.passed_over,
+        "passed over": summary.passed_over,
     }
     click.echo(", ".join(f"{count} {label}" for label, count in counts.items() if count))
     sys.exit(1 if summary.failed else 0)

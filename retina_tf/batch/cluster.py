@@ -26,11 +26,9 @@ class Cluster(Executor):
         return self._client.submit(function, *arguments, pure=False)  # it depends on the files
 
     def __exit__(self, kind: Any, error: BaseException | None, traceback: Any) -> None:
-        from distributed import KilledWorker
-
         is_lost = self._client.status != "running"
         self._client.close()
-        if error and (is_lost or isinstance(error, CancelledError | KilledWorker)):
+        if error and (is_lost or isinstance(error, CancelledError)):
             raise InputError(f"{self._address}: the cluster lost its work; run again") from error
 
 

@@ -2,67 +2,56 @@
 
 import errno
 import os
-import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from retina_tf.batch import budget
 from retina_tf.batch.manifest import Row
 from retina_tf.batch.plan import Job
-from retina_tf.batch.stamp import read_stamp, stamp_for
-from retina_tf.core.atomic import partial_name, replacing
+from retina_tf.batch.stamp import Stamp, is_untouched, read_stamp, seal, stamp_for
+from retina_tf.core.atomic import replacing
 from retina_tf.core.errors import InputError
 from retina_tf.core.pixels import scaled_size
 from retina_tf.images import formats
-from retina_tf.images.files import read_picture, write_picture
-from retina_tf.images.picture import Frame, NotAnImage, Picture, Unusable
+from retina_tf.images.files import is_damaged, read_picture, write_picture
+from retina_tf.images.picture import Frame, NotAnImage, Unusable
 from retina_tf.images.ranges import to_unit_range
+from retina_tf.upscaling.alpha import without_hidden_colour
 from retina_tf.upscaling.methods import Method, get_method
 
-PIXELS_AT_ONCE = 16_000_000  # of output, in one process; a larger file is upscaled alone
+
+class DiskFull(Exception):
+    """Stops a whole run. It names no path, since a cluster shows its tasks' errors."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Options:
-    model: str | Path | None
+    model: Any  # as `get_method` takes it, or None to choose by the picture
     scale: float | None
     denoise: float
+    bits: int | None
     overwrite: bool
 
-
-class _Budget:
-    def __init__(self, total: int) -> None:
-        self._total, self._free, self._changed = total, total, threading.Condition()
-
-    @contextmanager
-    def share(self, amount: int) -> Iterator[None]:
-        amount = min(amount, self._total)
-        with self._changed:
-            self._changed.wait_for(lambda: self._free >= amount)
-            self._free -= amount
-        try:
-            yield
-        finally:
-            with self._changed:
-                self._free += amount
-                self._changed.notify_all()
+    def method(self) -> Method:
+        return get_method("fundus" if self.model is None else self.model, self.scale, self.denoise)
 
 
-_budget = _Budget(PIXELS_AT_ONCE)
+def row_for(source: Path, status: str, method: Method, **more: Any) -> Row:
+    return Row(str(source), status, method.name, method.checksum, method.scale, **more)
 
 
 def run_job(job: Job, options: Options) -> Row:
-    """A fault of the file becomes its row's error. Only a full disk, which stops all, is raised."""
-    method = get_method(options.model or "fundus", options.scale, options.denoise)
-    failed = Row(str(job.source), "failed", method.name, method.checksum, method.scale)
+    """A fault of the file becomes its row's error."""
+    method = options.method()
     try:
         return _upscale(job, options, method)
     except NotAnImage as error:
         if formats.by_suffix(job.source) is None and formats.by_content(job.source):
-            return replace(failed, status="passed over")  # such as a report in DICOM
+            return row_for(job.source, "passed over", method, reason=str(error))
         cause = str(error)
     except (Unusable, InputError, RuntimeError) as error:
         cause = str(error)
@@ -70,13 +59,13 @@ def run_job(job: Job, options: Options) -> Row:
         cause = "not enough memory"
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
-            raise InputError(f"{job.output}: the disk is full; make room and run again") from error
+            raise DiskFull from None
         cause = error.strerror or str(error)
         if error.filename and os.fspath(error.filename) != str(job.source):
             cause = f"cannot write in {job.output.parent}: {cause}"
-    except Exception as error:  # such as a header that cannot be written; its words may quote it
-        cause = f"cannot be written as {job.format} ({type(error).__name__})"
-    return replace(failed, error=" ".join(cause.split()))
+    except Exception as error:  # its words may quote a header
+        cause = f"an unexpected {type(error).__name__}"
+    return row_for(job.source, "failed", method, error=" ".join(cause.split()))
 
 
 def _upscale(job: Job, options: Options, method: Method) -> Row:
@@ -85,51 +74,75 @@ def _upscale(job: Job, options: Options, method: Method) -> Row:
     if job.source.is_dir():
         raise Unusable("the folder cannot be read")
     with ExitStack() as held:
-
-        def admit(count: int) -> None:
-            held.enter_context(_budget.share(round(count * method.scale**2)))
-
-        picture = read_picture(job.source, admit)
-        if options.model is None and picture.header is not None:
-            from retina_tf.images.dicom import may_show_an_eye
-
-            method = method if may_show_an_eye(picture.header) else get_method("wls", method.scale)
-        stamp, earlier = stamp_for(job.source, method), read_stamp(job.output)
-        is_done = earlier and earlier.is_same_work(stamp) and not options.overwrite
-        if is_done:
-            partial_name(job.output).unlink(missing_ok=True)
-        else:
-            if os.path.lexists(job.output) and not options.overwrite:
-                if not earlier:
-                    raise Unusable(f"its output exists and is not ours; {_ASK}")
-                if not earlier.is_same_source(stamp):
-                    raise Unusable(f"its output exists and was made from another file; {_ASK}")
-            frames = [_upscale_frame(frame, picture, method) for frame in picture.frames]
-            note, derivation = stamp.sentence(method.name), f"{stamp.model} {stamp.scale}"
-            with replacing(job.output) as partial, partial.open("xb") as file:
-                write_picture(file, replace(picture, frames=frames), job.format, note, derivation)
-    return Row(
-        str(job.source),
+        area = method.scale**2
+        picture = read_picture(job.source, lambda n: held.enter_context(budget.share(n * area)))
+        if options.model is None and not picture.may_show_an_eye:
+            method = get_method("wls", method.scale)
+        is_deep = any(frame.pixels.dtype == np.uint16 for frame in picture.frames)
+        bits = options.bits if is_deep else None
+        stamp = stamp_for(job.source, method.checksum, method.scale, bits)
+        with replacing(job.output) as partial:  # another run's job for this output waits here
+            existed = os.path.lexists(job.output)
+            is_done = existed and not options.overwrite and _is_done(job.output, stamp)
+            if not is_done:
+                frames = [_upscale_frame(_with_bits(f, bits), method) for f in picture.frames]
+                with partial.open("xb") as file:
+                    upscaled, note = replace(picture, frames=frames), stamp.sentence(method.name)
+                    write_picture(file, upscaled, job.format, note, stamp.derivation)
+                seal(partial, job.format)
+    first = picture.frames[0]
+    return row_for(
+        job.source,
         "skipped" if is_done else "written",
-        method.name,
-        method.checksum,
-        method.scale,
+        method,
         output=str(job.output),
-        pixel_spacing=_new_spacing(picture.frames[0], method),
+        pixel_spacing=_new_spacing(first, method) if first.has_measured_spacing else None,
+        replaced=existed and not is_done,
     )
 
 
-_ASK = "move it, or give --overwrite"
+def _is_done(output: Path, wanted: Stamp) -> bool:
+    """False if it can be replaced without loss. Raises Unusable if it must stay."""
+    if output.is_file() and output.stat().st_size == 0:
+        return False
+    if (earlier := read_stamp(output)) is None:
+        fault = "is not ours"
+    elif earlier.source != wanted.source:
+        where = " at this path" if earlier.origin == wanted.origin else ""
+        fault = f"was made from another file{where}"
+    elif is_untouched(output, earlier):
+        return earlier.derivation == wanted.derivation
+    elif is_damaged(output):
+        return False
+    elif earlier.seal:
+        fault = "was changed after it was made"
+    elif earlier.derivation == wanted.derivation:
+        return True
+    else:
+        fault = "has no seal to show that it is unchanged"
+    raise Unusable(f"its output exists and {fault}; move it, or give --overwrite")
 
 
-def _upscale_frame(frame: Frame, picture: Picture, method: Method) -> Frame:
-    samples, back = to_unit_range(frame.pixels)
-    upscaled = back(method(samples))
-    if picture.header is not None:
-        from retina_tf.images.dicom import stored_range
+def _with_bits(frame: Frame, bits: int | None) -> Frame:
+    if bits is None or frame.pixels.dtype != np.uint16:
+        return frame
+    if (highest := int(frame.pixels.max())) >> bits:
+        raise Unusable(f"a sample of {highest} does not fit in {bits} bits")
+    return replace(frame, bits=bits)
 
-        np.clip(upscaled, *stored_range(picture.header), out=upscaled)
-    return Frame(upscaled, frame.icc, _new_spacing(frame, method))
+
+def _upscale_frame(frame: Frame, method: Method) -> Frame:
+    pixels, extra = _enlarged(without_hidden_colour(frame.pixels), frame, method), frame.extra
+    if extra is not None:  # not known to be pictures, so treated as alpha is
+        bicubic = get_method("bicubic", method.scale)
+        extra = np.dstack([_enlarged(plane, frame, bicubic) for plane in np.moveaxis(extra, 2, 0)])
+    return replace(frame, pixels=pixels, extra=extra, spacing=_new_spacing(frame, method))
+
+
+def _enlarged(pixels: np.ndarray, frame: Frame, method: Method) -> np.ndarray:
+    samples, back = to_unit_range(pixels)
+    enlarged = back(method(samples, bits=frame.bits if samples.dtype == np.uint16 else None))
+    return enlarged.clip(*frame.limits, out=enlarged) if frame.bits else enlarged
 
 
 def _new_spacing(frame: Frame, method: Method) -> tuple[float, float] | None:

@@ -1,13 +1,17 @@
-"""The JSON Lines record of an output folder: one row for each source."""
+"""The JSON Lines record of an output folder: one row for each output, and for each failure."""
 
+import hashlib
 import json
+import os
 import sqlite3
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from retina_tf.core.atomic import replacing
 from retina_tf.core.errors import InputError
+from retina_tf.images import formats
 
 FORMAT = 1
 _START = b'{"retina_tf_manifest": '
@@ -23,51 +27,92 @@ class Row:
     output: str | None = None
     pixel_spacing: tuple[float, float] | None = None
     error: str | None = None
+    replaced: bool = False  # whether it was written over an existing file
+    reason: str | None = None  # why it was passed over. Such rows are not recorded
 
 
 class Manifest:
-    """Rows are appended as they come, so a killed run loses none; `close` keeps each's latest."""
+    """Rows are appended as they come, so a killed run loses none. Any number of runs may share it.
+
+    The file is opened anew for each row, since another run's `tidy` puts a new one in its place.
+    """
 
     def __init__(self, path: Path, *, overwrite: bool) -> None:
-        self._path = path
-        if path.exists():
-            with path.open("rb") as file:
-                first = file.readline(100)
-            if not first.startswith(_START[: len(first)]):
+        self._name, self._path = path, Path(os.path.realpath(path))
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path}: not a regular file, so it cannot be the manifest")
+        if formats.by_suffix(path) or (path.exists() and formats.by_content(path)):
+            raise InputError(f"{path}: an image's name; choose another for the manifest")
+        with replacing(self._path), self._path.open("a+b") as file:
+            file.seek(0)
+            if not _START.startswith(file.read(len(_START))):
                 if not overwrite:
                     raise InputError(f"{path}: not our manifest; move it, or give --overwrite")
-                path.unlink()
-            self._tidy()
-        path.parent.mkdir(parents=True, exist_ok=True)
-        self._file = path.open("ab", buffering=0)
+                file.truncate(0)
+        self.tidy()
 
     def add(self, row: Row) -> None:
-        self._file.write(json.dumps({"retina_tf_manifest": FORMAT, **asdict(row)}).encode() + b"\n")
-
-    def close(self) -> None:
-        self._file.close()
-        self._tidy()
-
-    def _tidy(self) -> None:
-        """Drop rows that a later one replaces, and a line that a crash cut short."""
-        if not self._path.exists():
+        if row.status == "passed over":
             return
-        with closing(sqlite3.connect("")) as rows:
-            rows.execute("CREATE TABLE rows (source PRIMARY KEY, line)")
-            lines = 0
+        fields = {"retina_tf_manifest": FORMAT, **asdict(row)}
+        del fields["reason"]
+        line = json.dumps(fields | self._ids(fields)).encode() + b"\n"
+        with replacing(self._path), self._path.open("a+b") as file:
+            file.seek(max(file.tell() - 1, 0))
+            is_cut = file.read(1) not in (b"", b"\n")  # by another run's crash
+            file.write(b"\n" * is_cut + line)
+
+    def tidy(self) -> None:
+        """Sort by source, and drop rows that a later one replaces or that a crash cut short."""
+        with replacing(self._path) as partial, closing(sqlite3.connect("")) as rows:
+            rows.execute("CREATE TABLE rows (number, key PRIMARY KEY, source, line)")
             with self._path.open("rb") as file:
-                for line in file:
-                    lines += 1
-                    try:
-                        row = json.loads(line)
-                    except ValueError:
-                        continue
-                    if not isinstance(row, dict) or row.get("retina_tf_manifest") != FORMAT:
-                        raise InputError(f"{self._path}: line {lines} is not of format {FORMAT}")
-                    if line.endswith(b"\n"):
-                        rows.execute(
-                            "REPLACE INTO rows VALUES (?, ?)", [ascii(row["source"]), line]
-                        )
-            if rows.execute("SELECT count(*) FROM rows").fetchone()[0] < lines:
-                with replacing(self._path) as partial, partial.open("wb") as file:
-                    file.writelines(line for (line,) in rows.execute("SELECT line FROM rows"))
+                for number, line in enumerate(file, 1):
+                    self._insert(rows, number, line)
+            in_order = "SELECT number, line FROM rows ORDER BY source, number"
+            size = rows.execute("SELECT total(length(line)) FROM rows").fetchone()[0]
+            numbers = enumerate((number for number, _ in rows.execute(in_order)), 1)
+            if size != self._path.stat().st_size or any(new != old for new, old in numbers):
+                with partial.open("wb") as file:
+                    file.writelines(line for _, line in rows.execute(in_order))
+
+    def _insert(self, rows: sqlite3.Connection, number: int, line: bytes) -> None:
+        """A failure leaves the row of an earlier output, as it leaves the output."""
+        try:
+            row = json.loads(line)
+        except ValueError:
+            return
+        if not isinstance(row, dict) or row.get("retina_tf_manifest") != FORMAT:
+            raise InputError(f"{self._name}: line {number} is not of format {FORMAT}")
+        ids = row if "source_id" in row else self._ids(row)
+        rows.execute("DELETE FROM rows WHERE key = ?", [ids["source_id"]])
+        key, source = ids["output_id"] or ids["source_id"], ascii(row["source"])
+        rows.execute(
+            "REPLACE INTO rows VALUES (?,?,?,?)", [number, key, source, line.strip() + b"\n"]
+        )
+
+    def _ids(self, row: dict) -> dict[str, str | None]:
+        """The same however a path is spelled; an output's also when its folder is moved."""
+        output = row.get("output") and os.path.relpath(real_place(row["output"]), self._path.parent)
+        return {"source_id": _id(real_place(row["source"])), "output_id": output and _id(output)}
+
+
+@contextmanager
+def recording(path: Path, *, overwrite: bool) -> Iterator[Manifest]:
+    manifest = Manifest(path, overwrite=overwrite)
+    try:
+        yield manifest
+    except BaseException:
+        with suppress(OSError):  # such as the full disk that is being reported
+            manifest.tidy()
+        raise
+    manifest.tidy()
+
+
+def real_place(path: str | Path) -> Path:
+    """Through its folders' links, but not its own."""
+    return Path(os.path.realpath(Path(path).parent), Path(path).name)
+
+
+def _id(path: str | Path) -> str:
+    return hashlib.sha256(os.fsencode(path)).hexdigest()[:16]

@@ -7,14 +7,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from retina_tf.batch.manifest import real_place
+from retina_tf.batch.stamp import is_stamped
 from retina_tf.core.errors import InputError
 from retina_tf.images import formats
 from retina_tf.images.finding import expected_format, walk
 
-KEPT_FORMATS = ("png", "tiff", "dicom")
+_NO_IMAGE = "not an image in a supported format"
+_OURS = "an output of retina-tf; give it as an input to upscale it again"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)  # a cluster shows its tasks, and paths can name patients
 class Job:
     source: Path
     output: Path
@@ -28,7 +31,6 @@ class Plan:
     def __init__(self, inputs: Sequence[Path], output: Path, format: str | None) -> None:
         if format not in (None, *formats.WRITABLE):
             raise InputError(f"format {format}: not one of {', '.join(formats.WRITABLE)}")
-        self.passed_over = 0
         self._output, self._format = output, format
         is_file_name = formats.by_suffix(output) is not None and not output.is_dir()
         self.is_one_file = is_file_name and len(inputs) == 1 and not inputs[0].is_dir()
@@ -43,9 +45,10 @@ class Plan:
         self._jobs.execute(
             "CREATE TABLE jobs (source BLOB UNIQUE, identity, format, name, key, whole, whole_key)"
         )
-        self._jobs.executemany(
-            "INSERT OR IGNORE INTO jobs VALUES (?,?,?,?,?,?,?)", self._rows(inputs)
-        )
+        self._jobs.execute("CREATE TABLE passed_over (source BLOB UNIQUE, reason)")
+        for root, place in _places(inputs):
+            self._add(root, place, is_alone=len(inputs) == 1)
+        self._jobs.execute("DELETE FROM passed_over WHERE source IN (SELECT source FROM jobs)")
         self._jobs.execute("CREATE INDEX by_identity ON jobs (identity)")
         # A whole name can clash in its turn: a.jpg, a.png and a.jpg.png.
         while self._jobs.execute(
@@ -60,20 +63,37 @@ class Plan:
 
     def __iter__(self) -> Iterator[Job]:
         for source, name, format in self._jobs.execute("SELECT source, name, format FROM jobs"):
-            output = self._output if self.is_one_file else self._output / os.fsdecode(name)
+            output = self._output_for(name)
             yield Job(Path(os.fsdecode(source)), output, format, self._refusal(output))
 
     def close(self) -> None:
         self._jobs.close()
 
-    def is_input(self, path: Path) -> bool:
+    def passed_over(self) -> Iterator[tuple[Path, str]]:
+        for source, reason in self._jobs.execute("SELECT source, reason FROM passed_over"):
+            yield Path(os.fsdecode(source)), reason
+
+    def check_manifest(self, path: Path) -> None:
+        if self._is_input(path):
+            raise InputError(f"{path}: the manifest would overwrite an input")
+        real = Path(os.path.realpath(path))
+        for (name,) in self._jobs.execute("SELECT name FROM jobs"):
+            output = self._output_for(name)
+            is_namesake = real.name in output.absolute().parts  # and quicker to tell
+            if is_namesake and real_place(output).is_relative_to(real):
+                raise InputError(f"{path}: the manifest would take the place of an output")
+
+    def _output_for(self, name: bytes) -> Path:
+        return self._output if self.is_one_file else self._output / os.fsdecode(name)
+
+    def _is_input(self, path: Path) -> bool:
         identity = _identity(path)
         return bool(
             self._jobs.execute("SELECT 1 FROM jobs WHERE identity = ?", [identity]).fetchone()
         )
 
     def _refusal(self, output: Path) -> str | None:
-        if self.is_input(output):
+        if self._is_input(output):
             return "its output would overwrite an input"
         place, root = Path(os.path.realpath(output.parent)), self._output.resolve()
         for folder in self._folders:
@@ -82,31 +102,38 @@ class Plan:
                 return "its output would land among the inputs"
         return None
 
-    def _rows(self, inputs: Sequence[Path]) -> Iterator[tuple]:
-        outputs = self._output.resolve()
-        for root, place in _places(inputs):
-            if not root.exists():
-                raise InputError(f"{root}: no such file or folder")
-            real_root = root.resolve()
+    def _add(self, root: Path, place: Path, *, is_alone: bool) -> None:
+        if not root.exists():
+            raise InputError(f"{root}: no such file or folder")
+        outputs, real_root = self._output.resolve(), root.resolve()
 
-            def holds_outputs(folder: Path, real_root: Path = real_root) -> bool:
-                return folder.is_relative_to(outputs) and not real_root.is_relative_to(outputs)
+        def holds_outputs(folder: Path) -> bool:
+            return folder.is_relative_to(outputs) and not real_root.is_relative_to(outputs)
 
-            for path in walk(root, holds_outputs):
-                found = expected_format(path)
-                if not found and not (path == root and len(inputs) == 1):
-                    self.passed_over += 1
-                    continue
+        # Outputs among originals are left from an earlier run. With no original, they are meant.
+        files = walk(root, holds_outputs)
+        has_originals = any(path.is_file() and _is_original(path) for path in files)
+        for path in walk(root, holds_outputs):
+            found = expected_format(path)
+            if not found and not (path == root and is_alone):
+                self._insert("passed_over", os.fsencode(path), _NO_IMAGE)
+            elif has_originals and is_stamped(path):
+                self._insert("passed_over", os.fsencode(path), _OURS)
+            else:
                 format = self._format_for(found)
                 relative = place / path.relative_to(root)
-                whole = f"{relative}{formats.SUFFIXES[format][0]}"
+                whole = f"{relative}{formats.CODECS[format].suffixes[0]}"
                 name = _name(relative, found, format) or whole
                 names = map(os.fsencode, (name, name.casefold(), whole, whole.casefold()))
-                yield os.fsencode(path), _identity(path), format, *names
+                self._insert("jobs", os.fsencode(path), _identity(path), format, *names)
+
+    def _insert(self, table: str, *values: object) -> None:
+        places = ",".join("?" * len(values))
+        self._jobs.execute(f"INSERT OR IGNORE INTO {table} VALUES ({places})", values)
 
     def _format_for(self, found: str | None) -> str:
         if not self.is_one_file:
-            return self._format or (found if found and found in KEPT_FORMATS else "png")
+            return self._format or formats.default_output(found)
         named = formats.by_suffix(self._output)
         if not named or named not in formats.WRITABLE:
             raise InputError(f"{self._output}: can write only {', '.join(formats.WRITABLE)}")
@@ -128,12 +155,16 @@ def _places(inputs: Sequence[Path]) -> Iterator[tuple[Path, Path]]:
         yield given, path.relative_to(base) if counts[path.name] > 1 else Path(path.name)
 
 
+def _is_original(path: Path) -> bool:
+    return bool(expected_format(path)) and not is_stamped(path)
+
+
 def _name(relative: Path, found: str | None, format: str) -> str | None:
     """None where there is no image suffix to replace."""
     claimed = formats.by_suffix(relative)
     if claimed == format or (claimed is None and found == format):
         return str(relative)
-    return str(relative.with_suffix(formats.SUFFIXES[format][0])) if claimed else None
+    return str(relative.with_suffix(formats.CODECS[format].suffixes[0])) if claimed else None
 
 
 def _identity(path: Path) -> str | None:

@@ -1,21 +1,26 @@
-"""The sentence in every output that says how it was made.
+"""The sentence in every output that says how it was made, and seals the file's other bytes.
 
-It is also how a resumed run knows its own work, so outputs and their record cannot disagree.
+It is also how a later run knows its own work, so outputs and their record cannot disagree.
 """
 
 import hashlib
 import mmap
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from retina_tf.upscaling.methods import Method
+from retina_tf.images import formats
+from retina_tf.images.files import mend_note
 
 _PATTERN = re.compile(
-    rb"Upscaled x([\d.]+) by retina-tf with model [ -~]*? "
+    rb"Upscaled x([\d.]+) by retina-tf with model [ -~]{0,300}? "
     rb"\[model ([0-9a-f]{16}), source ([0-9a-f]{16}), from ([0-9a-f]{6})\]"
+    rb"(?: \[bits (\d+)\])?(?: \[seal (?P<seal>[0-9a-f]{16})\])?"
 )
+_HEAD_BYTES = 2**16  # within which our writers put the sentence
 
 
 @dataclass(frozen=True)
@@ -24,36 +29,73 @@ class Stamp:
     model: str  # the start of the model's checksum
     source: str  # the start of the source's SHA-256
     origin: str  # a hash of the source's path, too short to tell the path
+    bits: str = ""  # if the caller stated them
+    seal: str = "0" * 16  # the start of the SHA-256 of the file's other bytes
+
+    @property
+    def derivation(self) -> str:
+        return f"{self.model} {self.scale} {self.bits}".strip()
 
     def sentence(self, model_name: str) -> str:
-        plain = re.sub(r"[^\w.+ -]", "_", model_name, flags=re.ASCII)
+        plain = re.sub(r"[^\w.+ -]", "_", model_name[:300], flags=re.ASCII)
         return (
             f"Upscaled x{self.scale} by retina-tf with model {plain} "
-            f"[model {self.model}, source {self.source}, from {self.origin}]"
+            f"[model {self.model}, source {self.source}, from {self.origin}] "
+            f"{f'[bits {self.bits}] ' if self.bits else ''}[seal {self.seal}]"
         )
 
-    def is_same_work(self, other: "Stamp") -> bool:
-        return (self.scale, self.model, self.source) == (other.scale, other.model, other.source)
 
-    def is_same_source(self, other: "Stamp") -> bool:
-        """Though it may have been moved, or edited in place."""
-        return self.source == other.source or self.origin == other.origin
-
-
-def stamp_for(source: Path, method: Method) -> Stamp:
+def stamp_for(source: Path, checksum: str, scale: float, bits: int | None) -> Stamp:
     with source.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
     origin = hashlib.sha256(os.fsencode(source.resolve())).hexdigest()
-    return Stamp(
-        repr(float(method.scale)).removesuffix(".0"), method.checksum[:16], digest[:16], origin[:6]
-    )
+    factor = repr(float(scale)).removesuffix(".0")
+    return Stamp(factor, checksum[:16], digest[:16], origin[:6], str(bits or ""))
 
 
 def read_stamp(path: Path) -> Stamp | None:
     """Every writer stores the sentence as plain bytes, so no format needs to be parsed."""
     if not path.is_file() or path.stat().st_size == 0:
         return None
+    with _mapped(path) as content:
+        match = _PATTERN.search(content)
+        return Stamp(*(field.decode() for field in match.groups(b""))) if match else None
+
+
+def is_stamped(path: Path) -> bool:
+    """Quick enough to ask of every input."""
+    try:
+        if formats.is_special(path):
+            return False
+        with path.open("rb") as file:
+            return bool(_PATTERN.search(file.read(_HEAD_BYTES)))
+    except OSError:
+        return False
+
+
+def seal(path: Path, format: str) -> None:
+    """Fill in the blank seal of a file that has just been written."""
+    place, digest = _seal_due(path)
+    with path.open("rb+") as file:
+        file.seek(place)
+        file.write(digest.encode())
+        mend_note(file, format)
+
+
+def is_untouched(path: Path, stamp: Stamp) -> bool:
+    return bool(stamp.seal) and stamp.seal == _seal_due(path)[1]
+
+
+def _seal_due(path: Path) -> tuple[int, str]:
+    """Where the seal is, and what it should be."""
+    with _mapped(path) as content, memoryview(content) as view:
+        match = next(_PATTERN.finditer(content))
+        digest = hashlib.sha256(view[: match.start("seal")])
+        digest.update(view[match.end() + 4 :])  # beyond what `mend_note` changes
+        return match.start("seal"), digest.hexdigest()[:16]
+
+
+@contextmanager
+def _mapped(path: Path) -> Iterator[mmap.mmap]:
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        fields = match.groups() if (match := _PATTERN.search(content)) else ()
-        del match  # it holds the mapping open
-    return Stamp(*(field.decode() for field in fields)) if fields else None
+        yield content

@@ -7,13 +7,13 @@ from typing import BinaryIO
 
 import numpy as np
 from pydicom import Dataset, FileMetaDataset, dcmwrite, uid
-from pydicom.dataelem import DataElement
+from pydicom.datadict import keyword_for_tag
 from pydicom.valuerep import format_number_as_ds
 
 from retina_tf.images.dicom import PHOTOGRAPHY_CLASSES
-from retina_tf.images.picture import Picture, Unusable
+from retina_tf.images.dicom_header import SPACINGS, datasets
+from retina_tf.images.picture import Note, Picture, Unusable
 
-_SPACINGS = {"PixelSpacing", "ImagerPixelSpacing", "NominalScannedPixelSpacing"}
 # What is in the source's pixel units, or describes its pixel values or their encoding.
 _STALE_WORDS = (
     *("Shutter", "IconImage", "PaletteColor", "ExtendedOffsetTable", "PixelPadding"),
@@ -21,28 +21,24 @@ _STALE_WORDS = (
     *("DigitalSignatures", "MACParameters", "PixelDataValueTotalLength", "TrailingPadding"),
     *("InstanceCreat", "GraphicAnnotation", "DisplayedArea", "OphthalmicFrameLocation"),
 )
-_LOSSY_METHODS = {uid.JPEGBaseline8Bit: "ISO_10918_1", uid.JPEGExtended12Bit: "ISO_10918_1"}
 _LARGEST_SIDE, _LARGEST_BYTES = 2**16 - 1, 2**32 - 2
 
 
-def write(file: BinaryIO, picture: Picture, note: str, *, derivation: str) -> None:
-    """`derivation` names the model and scale: with the source's UIDs, it fixes the new ones."""
+def write(file: BinaryIO, picture: Picture, note: Note) -> None:
+    """The note's derivation and the source's UIDs fix the new UIDs."""
     source, first = picture.header, picture.frames[0].pixels
     if source is None:
         raise Unusable("only a DICOM image can be written as DICOM")
     if max(first.shape) > _LARGEST_SIDE or first.nbytes * len(picture.frames) > _LARGEST_BYTES:
         raise Unusable("the upscaled image is too large for DICOM")
-    derived = copy.deepcopy(Dataset(source))
-    derived.walk(_drop_if_stale)
-    _rescale_geometry(derived, first.shape[0] / source.Rows, first.shape[1] / source.Columns)
-    _record_derivation(derived, source, note, derivation)
+    derived = copy.deepcopy(source)
+    down, across = first.shape[0] / source.Rows, first.shape[1] / source.Columns
+    _move_position(derived, down, across)
+    for dataset in datasets(derived):
+        _drop_stale(dataset)
+        _rescale(dataset, down, across)
+    _record_derivation(derived, source, note)
     derived.Rows, derived.Columns = first.shape[:2]
-    derived.HighBit = derived.BitsStored - 1
-    if first.ndim == 3:
-        derived.PhotometricInterpretation, derived.PlanarConfiguration = "RGB", 0
-    if method := _LOSSY_METHODS.get(source.file_meta.TransferSyntaxUID):
-        derived.LossyImageCompression = "01"
-        derived.setdefault("LossyImageCompressionMethod", method)
     samples = io.BytesIO()
     for frame in picture.frames:
         stored = f"<{frame.pixels.dtype.kind}{derived.BitsAllocated // 8}"
@@ -55,15 +51,14 @@ def write(file: BinaryIO, picture: Picture, note: str, *, derivation: str) -> No
     dcmwrite(file, derived, enforce_file_format=True)
 
 
-def _drop_if_stale(holder: Dataset, element: DataElement) -> None:
-    """Private attributes go too, since nothing says which of them are in pixel units."""
-    is_overlay_or_curve = element.tag.group >> 8 in (0x50, 0x60)
-    is_stale = any(word in element.keyword for word in _STALE_WORDS)
-    if element.is_private or is_overlay_or_curve or is_stale:
-        del holder[element.tag]
+def _drop_stale(dataset: Dataset) -> None:
+    for tag in list(dataset.keys()):
+        is_overlay_or_curve = tag.group >> 8 in (0x50, 0x60)
+        if is_overlay_or_curve or any(word in keyword_for_tag(tag) for word in _STALE_WORDS):
+            del dataset[tag]
 
 
-def _rescale_geometry(derived: Dataset, down: float, across: float) -> None:
+def _move_position(derived: Dataset, down: float, across: float) -> None:
     position, orientation, spacing = (
         derived.get(key)
         for key in ("ImagePositionPatient", "ImageOrientationPatient", "PixelSpacing")
@@ -73,25 +68,21 @@ def _rescale_geometry(derived: Dataset, down: float, across: float) -> None:
         moved = np.array(position, float) + shifts @ np.array(orientation, float).reshape(2, 3)
         derived.ImagePositionPatient = [format_number_as_ds(float(value)) for value in moved]
 
-    def rescale(holder: Dataset, element: DataElement) -> None:
-        if element.is_empty:
-            return
-        if element.keyword == "PlanePositionSequence":
-            raise Unusable("frames with positions of their own are not supported")
-        if element.keyword in _SPACINGS:
-            row, column = element.value
-            element.value = [format_number_as_ds(row / down), format_number_as_ds(column / across)]
-        elif element.keyword == "OphthalmicAnatomicReferencePointXCoordinate":
-            element.value *= across  # these count from the image's corner
-        elif element.keyword == "OphthalmicAnatomicReferencePointYCoordinate":
-            element.value *= down
 
-    derived.walk(rescale)
+def _rescale(dataset: Dataset, down: float, across: float) -> None:
+    if dataset.get("PlanePositionSequence"):
+        raise Unusable("frames with positions of their own are not supported")
+    for key in filter(dataset.get, SPACINGS):
+        row, column = dataset[key].value
+        dataset[key].value = [format_number_as_ds(row / down), format_number_as_ds(column / across)]
+    for axis, ratio in (("X", across), ("Y", down)):  # these count from the image's corner
+        if dataset.get(key := f"OphthalmicAnatomicReferencePoint{axis}Coordinate"):
+            dataset[key].value *= ratio
 
 
-def _record_derivation(derived: Dataset, source: Dataset, note: str, derivation: str) -> None:
+def _record_derivation(derived: Dataset, source: Dataset, note: Note) -> None:
     for key in ("SOPInstanceUID", "SeriesInstanceUID"):
-        name = f"{source.get(key) or note} {key} {derivation}"
+        name = f"{source.get(key) or note.text} {key} {note.derivation}"
         setattr(derived, key, f"2.25.{uuid.uuid5(uuid.NAMESPACE_OID, name).int}")
     details = list(np.atleast_1d(source.get("ImageType") or []).tolist())[2:]
     if source.SOPClassUID in PHOTOGRAPHY_CLASSES:
@@ -107,10 +98,10 @@ def _record_derivation(derived: Dataset, source: Dataset, note: str, derivation:
     purpose = _code("121322", "Source image for image processing operation")
     reference.PurposeOfReferenceCodeSequence = [purpose]
     derived.SourceImageSequence = [reference]
-    earlier = source.get("DerivationCodeSequence") or []
+    earlier = derived.get("DerivationCodeSequence") or []
     derived.DerivationCodeSequence = [*earlier, _code("113085", "Spatial resampling")]
     earlier_note = source.get("DerivationDescription")
-    description = f"{note} After: {earlier_note}" if earlier_note else note
+    description = f"{note.text} After: {earlier_note}" if earlier_note else note.text
     derived.DerivationDescription = description[:1024]
 
 

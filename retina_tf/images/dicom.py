@@ -1,15 +1,27 @@
 """Read DICOM, tolerantly. No message quotes a patient's field."""
 
+import io
+import struct
+import zlib
 from pathlib import Path
 
-import imagecodecs
 import numpy as np
 import pydicom
 from pydicom import Dataset, uid
-from pydicom.encaps import generate_frames
-from pydicom.pixels import apply_color_lut, convert_color_space, pixel_array
+from pydicom.datadict import dictionary_description
+from pydicom.errors import BytesLengthException
 
-from retina_tf.images.picture import Admit, Frame, NotAnImage, Picture, Unusable
+from retina_tf.images import dicom_pixels
+from retina_tf.images.dicom_header import normalised
+from retina_tf.images.picture import (
+    Admit,
+    Damaged,
+    Frame,
+    NotAnImage,
+    Picture,
+    Unusable,
+    truncated,
+)
 
 PHOTOGRAPHY_CLASSES = {
     uid.OphthalmicPhotography8BitImageStorage,
@@ -26,42 +38,82 @@ SUPPORTED_CLASSES = PHOTOGRAPHY_CLASSES | {
 }
 _MAYBE_EYE_MODALITIES = {"OP", "XC", "OT", "SC", "FA", "FS", ""}
 _MAYBE_EYE_PARTS = ("EYE", "RETINA", "FUNDUS", "MACULA", "OPTIC", "ORBIT", "CHOROID", "HEAD")
+_REQUIRED = ("Rows", "Columns", "BitsAllocated", "PhotometricInterpretation")
 
 
 def read(path: Path, format: str, admit: Admit) -> Picture:
-    header = pydicom.dcmread(path, force=True, defer_size="1 MB")
-    sop_class = uid.UID(header.get("SOPClassUID") or header.file_meta.MediaStorageSOPClassUID)
-    if "PixelData" not in header:
-        holds_none = sop_class.type == "SOP Class" and "Image" not in sop_class.name
-        raise (NotAnImage if holds_none else Unusable)(
-            "the DICOM file has no pixel data" + ("" if holds_none else "; it may be truncated")
-        )
-    if sop_class not in SUPPORTED_CLASSES:
+    try:
+        return _read(path, format, admit)
+    except (Unusable, MemoryError, ImportError):
+        raise
+    except Exception as error:  # pydicom's words may quote the header
+        if isinstance(error, OSError) and error.errno:
+            raise
+        if isinstance(error, EOFError | OSError | struct.error | zlib.error | BytesLengthException):
+            raise truncated(format) from error
+        raise Unusable(f"the DICOM header is malformed ({type(error).__name__})") from error
+
+
+def _read(path: Path, format: str, admit: Admit) -> Picture:
+    start = _parsed(path, stop_before_pixels=True)
+    sop_class = start.get("SOPClassUID") or start.file_meta.get("MediaStorageSOPClassUID")
+    sop_class = uid.UID(sop_class or "")
+    is_image = "Image" in sop_class.name or "Rows" in start
+    if not is_image and (sop_class or not start.preamble):
+        raise NotAnImage("the DICOM file has no pixel data")
+    if is_image and sop_class not in SUPPORTED_CLASSES:
         name = sop_class.name or "An unnamed SOP class"
         raise Unusable(f"{name} is not supported: its geometry would not be rescaled")
-    count = int(header.get("NumberOfFrames") or 1)
-    admit(header.Rows * header.Columns * count)
-    if "TransferSyntaxUID" not in header.file_meta:
-        is_implicit = header.original_encoding[0]
-        syntax = uid.ImplicitVRLittleEndian if is_implicit else uid.ExplicitVRLittleEndian
-        header.file_meta.TransferSyntaxUID = syntax
-    pixels = _decode(header, count)
-    pixels = pixels.astype(pixels.dtype.newbyteorder("="), copy=False)
-    del header.PixelData
-    if header.PhotometricInterpretation == "PALETTE COLOR":
-        pixels = apply_color_lut(pixels, header)
-        pixels = (pixels >> 8 if pixels.max() > 255 else pixels).astype(np.uint8)
-        header.SamplesPerPixel, header.BitsAllocated, header.BitsStored = 3, 8, 8
-    shape = (header.Rows, header.Columns, 3)[: 3 if header.SamplesPerPixel == 3 else 2]
+    admit((start.get("Rows") or 0) * (start.get("Columns") or 0) * dicom_pixels.frame_count(start))
+    source = _parsed(path, stop_before_pixels=False)
+    if not source.get("PixelData"):
+        raise Damaged("the DICOM file has no pixel data; it may be truncated")
+    header = normalised(source)
+    header.SOPClassUID = sop_class
+    if missing := [key for key in _REQUIRED if not header.get(key)]:
+        raise Unusable(f"the DICOM header lacks {dictionary_description(missing[0])}")
+    planes = dicom_pixels.decode(source, header)
     spacing = header.get("PixelSpacing")
-    spacing = (float(spacing[0]), float(spacing[1])) if spacing and all(spacing) else None
     frames = [
-        Frame(frame, header.get("ICCProfile"), spacing) for frame in pixels.reshape(-1, *shape)
+        Frame(
+            pixels,
+            header.get("ICCProfile"),
+            spacing and (float(spacing[0]), float(spacing[1])),
+            is_calibrated=True,
+            bits=header.BitsStored if header.BitsStored < header.BitsAllocated else None,
+            is_inverted=header.PhotometricInterpretation == "MONOCHROME1",
+            duration=duration,
+        )
+        for pixels, duration in zip(planes, _durations(header, len(planes)), strict=True)
     ]
-    return Picture(format, frames, header)
+    return Picture(format, frames, header, may_show_an_eye=_may_show_an_eye(header))
 
 
-def may_show_an_eye(header: Dataset) -> bool:
+def _parsed(path: Path, *, stop_before_pixels: bool) -> pydicom.FileDataset:
+    with path.open("rb") as file:
+        head = file.read(132)
+        file.seek(0)
+        lacks_preamble = head.startswith(b"DICM") and not head.endswith(b"DICM")
+        content = io.BytesIO(bytes(128) + file.read()) if lacks_preamble else file
+        source = pydicom.dcmread(content, force=True, stop_before_pixels=stop_before_pixels)
+    if not source.file_meta.get("TransferSyntaxUID"):
+        is_implicit, is_little = source.original_encoding
+        explicit = uid.ExplicitVRLittleEndian if is_little else uid.ExplicitVRBigEndian
+        source.file_meta.TransferSyntaxUID = uid.ImplicitVRLittleEndian if is_implicit else explicit
+    return source
+
+
+def _durations(header: Dataset, count: int) -> list[float | None]:
+    """The vector gives the time since the frame before, so the last frame's is a repeat."""
+    try:
+        times = np.array(header.get("FrameTimeVector") or [], float, ndmin=1)[1:].tolist()
+        times = times or [float(header.get("FrameTime") or 0)]
+    except ValueError:
+        times = [0]
+    return [time if time > 0 else None for time in (times + times[-1:] * count)[:count]]
+
+
+def _may_show_an_eye(header: Dataset) -> bool:
     if header.get("SOPClassUID") in PHOTOGRAPHY_CLASSES:
         return True
     part = str(header.get("BodyPartExamined") or "EYE").upper()
@@ -70,38 +122,3 @@ def may_show_an_eye(header: Dataset) -> bool:
         and (header.get("Modality") or "") in _MAYBE_EYE_MODALITIES
         and any(word in part for word in _MAYBE_EYE_PARTS)
     )
-
-
-def as_displayed(pixels: np.ndarray, header: Dataset) -> np.ndarray:
-    """For formats in which zero is always black."""
-    if header.PhotometricInterpretation != "MONOCHROME1":
-        return pixels
-    return ~pixels if header.PixelRepresentation else 2**header.BitsStored - 1 - pixels
-
-
-def stored_range(header: Dataset) -> tuple[int, int]:
-    low = -(2 ** (header.BitsStored - 1)) if header.PixelRepresentation else 0
-    return low, low + 2**header.BitsStored - 1
-
-
-def _decode(header: Dataset, count: int) -> np.ndarray:
-    syntax = header.file_meta.TransferSyntaxUID
-    is_lossy_jpeg = syntax in (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit)
-    if is_lossy_jpeg and header.BitsAllocated == 8:
-        return pixel_array(header, decoding_plugin="pillow")
-    if syntax not in uid.JPEGTransferSyntaxes + uid.JPEGLSTransferSyntaxes:
-        return pixel_array(header)
-    # For these, pydicom's plugins are under the GPL or abort the process on a damaged stream.
-    decode = (
-        imagecodecs.jpeg8_decode
-        if syntax in uid.JPEGTransferSyntaxes
-        else imagecodecs.jpegls_decode
-    )
-    streams = list(generate_frames(header.PixelData, number_of_frames=count))
-    if len(streams) != count or not all(b"\xff\xd9" in stream[-4:] for stream in streams):
-        raise EOFError
-    kind = f"{'i' if header.PixelRepresentation else 'u'}{header.BitsAllocated // 8}"
-    spare = header.BitsAllocated - header.BitsStored
-    pixels = np.stack([decode(stream) for stream in streams]).astype(kind) << spare >> spare
-    is_ybr = header.PhotometricInterpretation.startswith("YBR")
-    return convert_color_space(pixels, "YBR_FULL", "RGB") if is_ybr else pixels

@@ -1,15 +1,16 @@
-"""Read and write image files. A format's library is imported only when it is met."""
+"""Read and write image files. A codec's library is imported only when its format is met."""
 
 import importlib
 from dataclasses import replace
 from pathlib import Path
+from types import ModuleType
 from typing import BinaryIO
 
 import numpy as np
 
 from retina_tf.core.errors import InputError
-from retina_tf.images import formats, raster
-from retina_tf.images.picture import Admit, NotAnImage, Picture, Unusable
+from retina_tf.images import formats, png
+from retina_tf.images.picture import Admit, Damaged, Frame, NotAnImage, Note, Picture, Unusable
 from retina_tf.images.ranges import to_unit_range
 
 LARGEST_PIXELS = 200_000_000  # in all of a file's frames
@@ -24,51 +25,74 @@ def read_picture(path: Path, admit: Admit = lambda count: None) -> Picture:
             raise Unusable(f"too large: {count / 1e6:,.0f} megapixels, and the limit is {limit}")
         admit(count)
 
-    format = formats.by_content(path)
-    if format is None:
-        is_empty = path.stat().st_size == 0
-        raise NotAnImage("the file is empty" if is_empty else "not an image in a supported format")
-    reader = format if format in ("tiff", "dicom") else "raster"
-    try:
-        return importlib.import_module(f"{__package__}.{reader}").read(path, format, check_size)
-    except (Unusable, MemoryError, ImportError):
-        raise
-    except Exception as error:  # each codec has its own, and their words may quote the header
-        raise Unusable(
-            f"the {format.upper()} file is truncated, damaged, or of a rare kind"
-        ) from error
+    return _decode(path, check_size)
 
 
 def read_pixels(path: Path) -> np.ndarray:
-    """The first frame, upright and as displayed: uint8, uint16, or float32 in 0-1."""
+    """The first of the largest frames, upright and as displayed: uint8, uint16 or 0-1 float32."""
     try:
-        return to_unit_range(for_plain_format(read_picture(path)).frames[0].pixels)[0]
+        frame = max(read_picture(path).frames, key=lambda frame: frame.pixels.size)
+        return to_unit_range(_with_zero_as_black(frame).pixels)[0]
     except Unusable as error:
         raise InputError(f"{path}: {error}") from error
+
+
+def is_damaged(path: Path) -> bool:
+    """Whether an image of any size is known to be cut short or corrupt."""
+    try:
+        _decode(path, lambda count: None)
+    except Unusable as error:
+        return isinstance(error, Damaged)
+    return False
 
 
 def write_picture(
     file: BinaryIO, picture: Picture, format: str, note: str, derivation: str = ""
 ) -> None:
-    """`note` goes where the format keeps a description."""
-    if format == "dicom":
-        from retina_tf.images import derived_dicom
-
-        derived_dicom.write(file, picture, note, derivation=derivation)
-    elif format == "tiff":
-        from retina_tf.images import tiff
-
-        tiff.write(file, for_plain_format(picture), note)
-    else:
-        writer = raster.write_png if format == "png" else raster.write_jpeg
-        writer(file, for_plain_format(picture), note)
+    """`note` goes where the format keeps a description. `derivation` is as in `Note`."""
+    if format != picture.format:
+        picture = replace(picture, frames=[*map(_with_zero_as_black, picture.frames)], header=None)
+    try:
+        _module(formats.CODECS[format].writer).write(file, picture, Note(note, derivation))
+    except (Unusable, MemoryError, ImportError, OSError):
+        raise
+    except Exception as error:  # its words may quote a header
+        raise Unusable(f"cannot be written as {format} ({type(error).__name__})") from error
 
 
-def for_plain_format(picture: Picture) -> Picture:
-    """Without a DICOM header, and so with zero as black."""
-    if picture.header is None:
-        return picture
-    from retina_tf.images.dicom import as_displayed
+def mend_note(file: BinaryIO, format: str) -> None:
+    """After a written note's bytes were changed in place. At most the next four bytes change."""
+    if format == "png":  # the only one to keep a checksum of it
+        png.mend_note(file)
 
-    frames = [replace(f, pixels=as_displayed(f.pixels, picture.header)) for f in picture.frames]
-    return Picture(picture.format, frames)
+
+def _decode(path: Path, admit: Admit) -> Picture:
+    if formats.is_special(path):
+        raise Unusable("a pipe, socket or device, not a regular file")
+    format = formats.by_content(path)
+    if format is None:
+        is_empty = path.stat().st_size == 0
+        raise NotAnImage("the file is empty" if is_empty else "not an image in a supported format")
+    reader = _module(formats.CODECS[format].reader)
+    try:
+        return reader.read(path, format, admit)
+    except (Unusable, MemoryError, ImportError):
+        raise
+    except Exception as error:  # each library has its own
+        if isinstance(error, OSError) and error.errno:
+            raise
+        cause = str(error) or type(error).__name__
+        raise Unusable(f"the {format.upper()} file cannot be decoded: {cause}") from error
+
+
+def _module(name: str | None) -> ModuleType:
+    return importlib.import_module(f"{__package__}.{name}")
+
+
+def _with_zero_as_black(frame: Frame) -> Frame:
+    if not frame.is_inverted:
+        return frame
+    pixels = frame.pixels.copy()
+    grey = np.atleast_3d(pixels)[..., 0]
+    np.subtract(1 if pixels.dtype.kind == "f" else sum(frame.limits), grey, out=grey)
+    return replace(frame, pixels=pixels, is_inverted=False)

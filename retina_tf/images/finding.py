@@ -30,7 +30,7 @@ def expected_format(path: Path) -> str | None:
     if formats.is_litter(path.name):
         return None
     try:
-        found = formats.by_content(path) if path.is_file() or path.is_dir() else None
+        found = formats.by_content(path) if path.exists() else None
     except OSError:
         found = "unreadable"
     return found or formats.by_suffix(path)

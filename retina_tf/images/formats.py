@@ -1,34 +1,46 @@
-"""Know a file's format by its content."""
+"""The table of codecs, and a file's format by its content or name. Imports no codec."""
 
 import re
+import stat
+from dataclasses import dataclass
 from pathlib import Path
 
-SUFFIXES = {  # the first is the one that we write
-    "png": (".png", ".apng"),
-    "tiff": (".tif", ".tiff"),
-    "dicom": (".dcm", ".dicom"),
-    "jpeg": (".jpg", ".jpeg", ".jpe", ".jfif"),
-    "bmp": (".bmp",),
-    "gif": (".gif",),
-    "ppm": (".ppm", ".pgm", ".pbm", ".pnm"),
-    "webp": (".webp",),
-    "jpeg2000": (".jp2", ".j2k", ".j2c", ".jpf", ".jpx"),
-    # Camera raw files look like TIFF, but only their thumbnail would be read.
-    "unsupported": (".heic", ".heif", ".avif", ".jxl", ".dng", ".cr2", ".cr3", ".nef", ".arw"),
+
+@dataclass(frozen=True)
+class Codec:
+    signature: bytes  # a pattern for the start of a file
+    suffixes: tuple[str, ...]  # the first is the one that we write
+    reader: str  # the module here with read(path, format, admit)
+    writer: str | None = None  # the module here with write(file, picture, note)
+    output: str = "png"  # the format that it becomes by default: one that loses nothing
+
+
+CODECS = {
+    # First, since its preamble may be a TIFF header. Without one, it starts in group 0, 2 or 8.
+    "dicom": Codec(
+        rb"(.{128})?DICM|\0{4}\x04\0\0\0.{4}\0\0"
+        rb"|([\x02\x08]\0.[\0\x01]|\0\x08[\0\x01].)(UL|OB|CS|UI|DA|TM|DT|SH|LO|UN|.\0\0\0)",
+        (".dcm", ".dicom"),
+        "dicom",
+        "derived_dicom",
+        output="dicom",
+    ),
+    "png": Codec(rb"\x89PNG\r\n\x1a\n", (".png", ".apng"), "png", "png"),
+    "tiff": Codec(rb"II[*+]\0|MM\0[*+]", (".tif", ".tiff"), "tiff", "tiff", output="tiff"),
+    "jpeg": Codec(rb"\xff\xd8\xff", (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo"), "jpeg", "jpeg"),
+    "bmp": Codec(rb"BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\0\0\0", (".bmp",), "raster"),
+    "gif": Codec(rb"GIF8[79]a", (".gif",), "raster"),
+    "ppm": Codec(rb"P[1-6]\s+(#|\d+\s+[\d#])", (".ppm", ".pgm", ".pbm", ".pnm"), "raster"),
+    "webp": Codec(rb"RIFF.{4}WEBP", (".webp",), "raster"),
+    "jpeg2000": Codec(
+        rb"\0\0\0\x0cjP  |\xff\x4f\xff\x51", (".jp2", ".j2k", ".j2c", ".jpf", ".jpx"), "jpeg2000"
+    ),
 }
-WRITABLE = ("png", "tiff", "dicom", "jpeg")
-_BY_SUFFIX = {suffix: name for name, suffixes in SUFFIXES.items() for suffix in suffixes}
-_SIGNATURES = {
-    # Without its preamble, DICOM starts with an early element of group 2 or 8.
-    "dicom": rb".{128}DICM|[\x02\x08]\0[\0\x01\x05\x08\x16]\0(UL|OB|CS|UI|.\0\0\0)",
-    "png": rb"\x89PNG\r\n\x1a\n",
-    "tiff": rb"II[*+]\0|MM\0[*+]",
-    "jpeg": rb"\xff\xd8\xff",
-    "bmp": rb"BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\0\0\0",
-    "gif": rb"GIF8[79]a",
-    "ppm": rb"P[1-6]\s+(#|\d+\s+[\d#])",
-    "webp": rb"RIFF.{4}WEBP",
-    "jpeg2000": rb"\0\0\0\x0cjP  |\xff\x4f\xff\x51",
+WRITABLE = tuple(name for name, codec in CODECS.items() if codec.writer)
+# Camera raw files look like TIFF, but only their thumbnail would be read.
+_UNSUPPORTED = (".heic", ".heif", ".avif", ".jxl", ".dng", ".cr2", ".cr3", ".nef", ".arw")
+_BY_SUFFIX = dict.fromkeys(_UNSUPPORTED, "unsupported") | {
+    suffix: name for name, codec in CODECS.items() for suffix in codec.suffixes
 }
 _LITTER = re.compile(
     r"\._.*|\.retina-tf-partial-.*|thumbs\.db|dicomdir|__macosx|@eadir|\$recycle\.bin"
@@ -42,10 +54,21 @@ def by_suffix(path: Path) -> str | None:
 
 
 def by_content(path: Path) -> str | None:
+    if is_special(path):
+        return None
     with path.open("rb") as file:
         head = file.read(132)
-    name = next((n for n, sign in _SIGNATURES.items() if re.match(sign, head, re.DOTALL)), None)
+    name = next((n for n, c in CODECS.items() if re.match(c.signature, head, re.DOTALL)), None)
     return None if name == "tiff" and by_suffix(path) == "unsupported" else name
+
+
+def default_output(format: str | None) -> str:
+    return CODECS[format].output if format in CODECS else "png"
+
+
+def is_special(path: Path) -> bool:
+    """Whether it is a pipe, socket or device, on which a read could wait for ever."""
+    return stat.S_IFMT(path.stat().st_mode) not in (stat.S_IFREG, stat.S_IFDIR)
 
 
 def is_litter(name: str) -> bool:
