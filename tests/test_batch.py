@@ -20,7 +20,7 @@ import dask
 import numpy as np
 import psutil
 import pytest
-from distributed import Client
+from distributed import Client, LocalCluster
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
@@ -463,6 +463,16 @@ def test_a_file_that_kills_its_worker_fails_alone(monkeypatch):
     assert "its worker died" in error
     statuses = [row["status"] == "failed" for row in manifest(OUT)]
     assert statuses == [n == 1 for n in range(8)]
+
+
+def test_a_lost_scheduler_is_one_error():
+    save(IN, "a.png")
+    with LocalCluster(n_workers=0, **LOOPBACK) as cluster, ThreadPoolExecutor(1) as pool:
+        waiting = pool.submit(errors, scheduler=cluster.scheduler_address)
+        wait_until(lambda: cluster.scheduler.tasks)
+        cluster.close()
+        with pytest.raises(InputError, match="the cluster lost its work"):
+            waiting.result(120)
 
 
 def test_the_guides_cluster_listens_on_loopback_and_shows_no_path():

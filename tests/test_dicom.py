@@ -437,6 +437,41 @@ def test_a_refusal_names_its_cause(rgb, read):
             read(dataset)
 
 
+def test_a_file_that_is_cut_anywhere_is_a_failure_and_not_passed_over(rgb, tmp_path):
+    dicom(CAPTURE, rgb[:4, :4]).save_as(whole := io.BytesIO(), enforce_file_format=True)
+    for length in range(132, whole.tell(), 3):
+        (tmp_path / "IM1").write_bytes(whole.getvalue()[:length])
+        with pytest.raises(retina_tf.InputError, match="truncated"):
+            read_pixels(tmp_path / "IM1")
+
+
+def test_jpeg_ls_with_a_scan_for_each_colour(crop, read):
+    planes = [imagecodecs.jpegls_encode(crop[..., n].copy()) for n in range(3)]
+    start = planes[0].index(b"\xff\xf7")
+    frame = b"\xff\xf7\0\x11" + planes[0][start + 4 : start + 9] + b"\3\1\x11\0\2\x11\0\3\x11\0"
+    scans = (plane[plane.index(b"\xff\xda") + 6 : -2] for plane in planes)
+    coded = b"".join(b"\xff\xda\0\x08\1" + bytes([n]) + scan for n, scan in enumerate(scans, 1))
+    stream = b"\xff\xd8" + frame + coded + b"\xff\xd9"
+    assert np.array_equal(read(holding(stream, uid.JPEGLSLossless, crop, "RGB")), crop)
+
+
+@pytest.mark.parametrize(
+    ("codec", "syntax"), [("jpegls", uid.JPEGLSLossless), ("jpeg2k", uid.JPEG2000Lossless)]
+)
+def test_a_stream_that_lacks_its_middle_or_end_is_refused(codec, syntax, crop, read):
+    whole = getattr(imagecodecs, f"{codec}_encode")(crop)
+    half = len(whole) // 2
+    for stream in (whole[:half], whole[:half] + b"\xff\xd9", whole[:half] + whole[half + 500 :]):
+        with pytest.raises(retina_tf.InputError, match=r"truncated|damaged"):
+            read(holding(stream, syntax, crop, "RGB"))
+
+
+def test_stated_bits_cannot_overflow_bits_stored(upscaled):
+    step = np.tile(np.repeat(np.uint16([0, 4095]), 8), (8, 1))
+    new = upscaled(dicom(CAPTURE, step, bits=12), "--model", "bicubic", "--bits", 16)
+    assert np.frombuffer(new.PixelData, "<u2").max() == 4095
+
+
 def test_frame_times_reach_an_animation(cli, tmp_path):
     frames = np.arange(48, dtype=np.uint8).reshape(3, 4, 4)
     dataset = dicom(CAPTURE, frames, FrameTimeVector=[0, 40, 2500])

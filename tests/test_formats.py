@@ -295,6 +295,13 @@ def test_an_imagej_hyperstack_keeps_its_axes_and_sizes(upscaled, tmp_path):
     assert row(tmp_path)["pixel_spacing"] == pytest.approx([0.002, 0.001])
 
 
+def test_an_array_saved_by_tifffile_keeps_its_axes(upscaled, tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", STACK, metadata={"axes": "TZCYX"})
+    with tifffile.TiffFile(upscaled("a.tif", *BICUBIC)) as output:
+        assert output.series[0].axes == "TZCYX"
+        assert np.array_equal(output.asarray(), STACK.repeat(2, 3).repeat(2, 4))
+
+
 def test_an_ome_tiff_keeps_its_images_axes_and_sizes(small, upscaled, tmp_path):
     sizes = {"PhysicalSizeX": 700, "PhysicalSizeXUnit": "nm", "PhysicalSizeY": 0.7}
     with tifffile.TiffWriter(tmp_path / "a.tif", ome=True) as tiff:

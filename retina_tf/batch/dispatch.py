@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from retina_tf.batch.job import DiskFull, Options, row_for, run_job
 from retina_tf.batch.manifest import Row
 from retina_tf.batch.plan import Job
+from retina_tf.core.atomic import replacing
 from retina_tf.core.errors import InputError
 
 QUEUED = 256  # jobs handed to the executor and not yet reported
@@ -63,6 +64,8 @@ def run_jobs(
             cause = "its worker died or failed on it, perhaps for lack of memory"
             ticket.row = row_for(ticket.job.source, "failed", options.method(), error=cause)
             record(ticket.row)
+            with suppress(OSError), replacing(ticket.job.output):
+                pass  # which clears what the worker left
         return ticket.row
 
     try:

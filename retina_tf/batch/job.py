@@ -128,7 +128,7 @@ def _with_bits(frame: Frame, bits: int | None) -> Frame:
         return frame
     if (highest := int(frame.pixels.max())) >> bits:
         raise Unusable(f"a sample of {highest} does not fit in {bits} bits")
-    return replace(frame, bits=bits)
+    return replace(frame, bits=min(bits, frame.bits or bits))
 
 
 def _upscale_frame(frame: Frame, method: Method) -> Frame:

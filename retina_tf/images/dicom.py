@@ -56,12 +56,13 @@ def read(path: Path, format: str, admit: Admit) -> Picture:
 
 def _read(path: Path, format: str, admit: Admit) -> Picture:
     start = _parsed(path, stop_before_pixels=True)
-    sop_class = start.get("SOPClassUID") or start.file_meta.get("MediaStorageSOPClassUID")
-    sop_class = uid.UID(sop_class or "")
-    is_image = "Image" in sop_class.name or "Rows" in start
-    if not is_image and (sop_class or not start.preamble):
-        raise NotAnImage("the DICOM file has no pixel data")
-    if is_image and sop_class not in SUPPORTED_CLASSES:
+    stored_class = uid.UID(start.file_meta.get("MediaStorageSOPClassUID") or "")
+    sop_class = uid.UID(start.get("SOPClassUID") or stored_class)
+    if "Rows" not in start:
+        ends_in_meta = start.preamble and not len(start)
+        if not ends_in_meta and "Image" not in sop_class.name + stored_class.name:
+            raise NotAnImage("the DICOM file has no pixel data")
+    elif sop_class not in SUPPORTED_CLASSES:
         name = sop_class.name or "An unnamed SOP class"
         raise Unusable(f"{name} is not supported: its geometry would not be rescaled")
     admit((start.get("Rows") or 0) * (start.get("Columns") or 0) * dicom_pixels.frame_count(start))

@@ -70,13 +70,8 @@ def _from_samples(source: Dataset, header: Dataset) -> list[np.ndarray]:
         raise Damaged("the DICOM file is truncated: it has fewer pixels than its header states")
     if name in _SPACES:  # pydicom is only to lay the samples out
         source.PhotometricInterpretation = "YBR_FULL_422" if is_halved else "RGB"
-    source.update(
-        {
-            "PlanarConfiguration": source.get("PlanarConfiguration") or 0,
-            "PixelRepresentation": 0,
-            "BitsStored": header.BitsAllocated,
-        }
-    )
+    source.PlanarConfiguration = source.get("PlanarConfiguration") or 0
+    source.PixelRepresentation, source.BitsStored = 0, header.BitsAllocated
     try:
         pixels = pixel_array(source, raw=True, decoding_plugin="" if is_native else "pydicom")
     except (RuntimeError, StopIteration) as error:

@@ -27,7 +27,7 @@ CODECS = {
     ),
     "png": Codec(rb"\x89PNG\r\n\x1a\n", (".png", ".apng"), "png", "png"),
     "tiff": Codec(rb"II[*+]\0|MM\0[*+]", (".tif", ".tiff"), "tiff", "tiff", output="tiff"),
-    "jpeg": Codec(rb"\xff\xd8\xff", (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo"), "jpeg", "jpeg"),
+    "jpeg": Codec(rb"\xff\xd8\xff", (".jpg", ".jpeg", ".jpe", ".jfif"), "jpeg", "jpeg"),
     "bmp": Codec(rb"BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\0\0\0", (".bmp",), "raster"),
     "gif": Codec(rb"GIF8[79]a", (".gif",), "raster"),
     "ppm": Codec(rb"P[1-6]\s+(#|\d+\s+[\d#])", (".ppm", ".pgm", ".pbm", ".pnm"), "raster"),

@@ -43,13 +43,19 @@ def decode(stream: JpegStream, stated: colour.Space | None = None) -> np.ndarray
     """Grey or RGB. `stated` is the colour space according to the stream's container."""
     content, is_colour = stream.checked(), len(stream.components) == 3
     space = colour.space_of_jpeg(stream, stated) if is_colour else "rgb"
-    if stream.is_ls:
-        return colour.to_rgb(imagecodecs.jpegls_decode(content), space, stream.precision)
-    if not is_colour:
-        return imagecodecs.jpeg8_decode(content)
-    if space == "ycbcr" and not stream.is_lossless:
-        return imagecodecs.jpeg8_decode(content, colorspace="YCbCr", outcolorspace="RGB")
-    stored = imagecodecs.jpeg8_decode(content, colorspace="RGB", outcolorspace="RGB")
+    try:
+        if stream.is_ls:
+            stored = imagecodecs.jpegls_decode(content)
+        elif not is_colour:
+            stored = imagecodecs.jpeg8_decode(content)
+        elif space == "ycbcr" and not stream.is_lossless:
+            return imagecodecs.jpeg8_decode(content, colorspace="YCbCr", outcolorspace="RGB")
+        else:
+            stored = imagecodecs.jpeg8_decode(content, colorspace="RGB", outcolorspace="RGB")
+    except imagecodecs.JpeglsError as error:
+        raise Damaged("the JPEG-LS data is truncated or damaged") from error
+    except imagecodecs.Jpeg8Error as error:
+        raise Unusable(f"the JPEG data cannot be decoded: {error}") from error
     return colour.to_rgb(stored, space, stream.precision)
 
 

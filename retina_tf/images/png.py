@@ -41,7 +41,8 @@ _DELAY = np.s_[20:24]  # in fcTL
 
 def read(path: Path, format: str, admit: Admit) -> Picture:
     stated: dict[bytes, bytes] = {}
-    pixel_chunks, blocks = [], {}
+    pixel_chunks: list[Chunk] = []
+    blocks: dict[str, bytes | str] = {}
     with path.open("rb") as file:
         for kind, body in _chunks(file):
             if kind == b"IDAT" and kind not in stated:
@@ -196,7 +197,7 @@ def _timed(chunks: Iterable[Chunk], picture: Picture) -> Iterator[Chunk]:
             body = body[:4] + picture.plays.to_bytes(4)
         elif kind == b"fcTL" and (duration := next(durations)) is not None:
             seconds = Fraction(min(duration / 1000, 65535))
-            seconds = seconds.limit_denominator(int(65535 / max(seconds, 1)))
+            seconds = seconds.limit_denominator(int(65535 / max(float(seconds), 1)))
             delay = struct.pack(">HH", seconds.numerator, seconds.denominator)
             body = body[: _DELAY.start] + delay + body[_DELAY.stop :]
         if kind != b"IHDR":

@@ -58,7 +58,7 @@ def read(path: Path, format: str, admit: Admit) -> Picture:
             pages = [page for page in pages if not page.is_reduced] or pages
         admit(sum(_area(page) * -(-page.samplesperpixel // 4) for page in pages))
         frames, stack = list(map(_frame, pages)), tiff_stacks.read(tiff, pages)
-        if stack:  # the programs that read these know no orientation
+        if stack:  # the programs that write these know no orientation
             frames = stack.calibrated(frames)
         else:
             turns = (page.tags.valueof("Orientation") for page in pages)
@@ -136,7 +136,7 @@ def _planes(page: TiffPage) -> np.ndarray:
     if page.compression == COMPRESSION.JPEG:
         tables = page.jpegtables or b"\xff\xd8\xff\xd9"
         for part, _ in page.parent.filehandle.read_segments(page.dataoffsets, page.databytecounts):
-            if part:
+            if isinstance(part, bytes):
                 JpegStream(tables[:-2] + part[2:]).checked()
     try:
         pixels = page.asarray()
@@ -197,7 +197,7 @@ def write(file: BinaryIO, picture: Picture, note: Note) -> None:
             }
             if stack:
                 options |= stack.resolution(frame)
-                tags += stack.tags if number == 0 else []
+                tags += stack.tags if number == 0 else ()
             tiff.write(
                 pixels,
                 photometric="rgb" if shown >= 3 else grey,

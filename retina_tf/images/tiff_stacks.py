@@ -1,8 +1,11 @@
-"""What ImageJ and OME say of a TIFF's pages: their axes, times and pixel size.
+"""What ImageJ, OME and tifffile say of a TIFF's pages: their axes, times and pixel size.
 
 Names, dates, annotations and regions are left behind: they can be personal, or in old pixels.
 """
 
+import json
+import math
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 from xml.etree import ElementTree
@@ -30,15 +33,39 @@ def resolution(page: TiffPage) -> tuple[float, float]:
     return x[0] / (x[1] or 1), y[0] / (y[1] or 1)
 
 
-class ImageJ:
+class Stack:
+    """Pages with a description of their own. By default it says nothing of their size."""
+
+    tags: tuple[Any, ...] = ()  # more for the first page, as tifffile takes them
+
+    def calibrated(self, frames: list[Frame]) -> list[Frame]:
+        return frames
+
+    def description(self, frames: list[Frame], note: str) -> str:
+        return note
+
+    def resolution(self, frame: Frame) -> dict[str, Any]:
+        return {}
+
+
+class Shaped(Stack):
+    def __init__(self, shape: list[int], axes: str | None) -> None:
+        self._shape, self._axes = shape, axes
+
+    def description(self, frames: list[Frame], note: str) -> str:
+        axes = {"axes": self._axes} if self._axes else {}
+        return json.dumps({"shape": [*self._shape, *frames[0].pixels.shape], **axes, "note": note})
+
+
+class ImageJ(Stack):
     def __init__(self, stated: dict[str, Any], pages: list[TiffPage]) -> None:
         if stated.get("images", 1) > len(pages):
             raise Unusable("an ImageJ stack without a page for each image is not supported")
         self._stated = {"ImageJ": "1.11a"} | {k: stated[k] for k in _IMAGEJ_KEYS if k in stated}
         self._size = pages[0].imagewidth, pages[0].imagelength
         self._resolution, self._unit = resolution(pages[0]), pages[0].resolutionunit
-        display = {key: stated[key] for key in ("LUTs", "Ranges") if key in stated}
-        self.tags: list[Any] = list(tifffile.imagej_metadata_tag(display, "<"))
+        display: dict[str, Any] = {key: stated[key] for key in ("LUTs", "Ranges") if key in stated}
+        self.tags = tifffile.imagej_metadata_tag(display, "<")
 
     def calibrated(self, frames: list[Frame]) -> list[Frame]:
         x_mm = _MM_PER_UNIT.get(self._stated.get("unit", ""))
@@ -49,7 +76,7 @@ class ImageJ:
         return [replace(frame, spacing=spacing, is_calibrated=True) for frame in frames]
 
     def description(self, frames: list[Frame], note: str) -> str:
-        stated = self._stated | {"note": note}
+        stated: dict[str, Any] = self._stated | {"note": note}
         for key, ratio in zip(("xorigin", "yorigin"), self._ratios(frames[0]), strict=True):
             if key in stated:
                 stated[key] *= ratio
@@ -67,11 +94,10 @@ class ImageJ:
         return frame.pixels.shape[1] / self._size[0], frame.pixels.shape[0] / self._size[1]
 
 
-class Ome:
+class Ome(Stack):
     def __init__(self, xml: str, pages: list[TiffPage]) -> None:
         self._root = ElementTree.fromstring(xml)
         self._sizes = [(page.imagelength, page.imagewidth) for page in pages]
-        self.tags: list[Any] = []
 
     def calibrated(self, frames: list[Frame]) -> list[Frame]:
         frames = list(frames)
@@ -115,9 +141,6 @@ class Ome:
                         ElementTree.SubElement(copy, "UUID", file.attrib).text = file.text
         return '<?xml version="1.0" encoding="UTF-8"?>' + ElementTree.tostring(root, "unicode")
 
-    def resolution(self, frame: Frame) -> dict[str, Any]:
-        return {}
-
     def _pages_of(self, pixels: ElementTree.Element) -> list[int]:
         numbers: list[int] = []
         for part in pixels.iterfind("{*}TiffData"):
@@ -132,12 +155,18 @@ class Ome:
         return None if file is None or self._root.get("UUID") in (None, file.text) else file
 
 
-Stack = ImageJ | Ome
-
-
 def read(tiff: tifffile.TiffFile, pages: list[TiffPage]) -> Stack | None:
     # OME states the samples' type and count, so it would be wrong about any that are converted.
     is_kept = pages[0].photometric != PHOTOMETRIC.PALETTE and pages[0].bitspersample != 1
     if (xml := tiff.ome_metadata) and is_kept and "Pixels" in xml:
-        return Ome(xml, pages)
-    return ImageJ(stated, pages) if (stated := tiff.imagej_metadata) else None
+        with suppress(ElementTree.ParseError):
+            return Ome(xml, pages)
+    if stated := tiff.imagej_metadata:
+        return ImageJ(stated, pages)
+    is_plain = pages[0].axes != "SYX" and not pages[0].extrasamples and is_kept
+    if len(pages) > 1 and is_plain and tiff.is_shaped:
+        first = tiff.series[0]
+        outer = list(first.shape[: -len(pages[0].shape)])
+        if math.prod(outer) == len(pages):
+            return Shaped(outer, first.axes)
+    return None
