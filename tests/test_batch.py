@@ -27,6 +27,7 @@ from PIL.PngImagePlugin import PngInfo
 from retina_tf import InputError
 from retina_tf.batch import Summary, budget, dispatch, job, upscale_files
 from retina_tf.core.threads import share
+from retina_tf.images import png
 
 PROGRAM = Path(sys.executable).with_name("retina-tf")
 
@@ -379,7 +380,8 @@ def test_rows_are_recorded_while_an_earlier_file_is_still_at_work(monkeypatch):
     assert [row["source"] for row in manifest(OUT)] == ["in/a.png", "in/b.png", "in/c.png"]
 
 
-def test_ctrl_c_reaches_the_file_at_work(monkeypatch):
+@pytest.mark.parametrize("stage", ["upscaling", "writing"])
+def test_ctrl_c_reaches_the_file_at_work(stage, monkeypatch):
     done = []
 
     def strip(number):
@@ -388,7 +390,10 @@ def test_ctrl_c_reaches_the_file_at_work(monkeypatch):
         done.append(time.sleep(0.01))
 
     save(IN, "a.png")
-    monkeypatch.setattr(job, "_upscale_frame", lambda *_: share(range(3000), [strip]))
+    if stage == "upscaling":
+        monkeypatch.setattr(job, "_upscale_frame", lambda *_: share(range(3000), [strip]))
+    else:
+        monkeypatch.setattr(png, "_deflated", lambda _: (strip(n) or b"x" for n in range(3000)))
     with pytest.raises(KeyboardInterrupt):
         errors()
     assert len(done) < 1000

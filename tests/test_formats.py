@@ -13,7 +13,8 @@ from PIL import Image, ImageCms, ImageOps, ImageSequence
 from PIL.PngImagePlugin import PngInfo
 
 import retina_tf
-from retina_tf.images.files import read_picture, read_pixels
+from retina_tf.images.files import read_picture, read_pixels, write_picture
+from retina_tf.images.picture import Frame, Picture
 
 ICC = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
 
@@ -213,6 +214,12 @@ def test_a_png_with_a_transparent_value(mode, small, tmp_path):
     Image.fromarray(small).convert(mode).save(tmp_path / "a.png", transparency=0)
     expected = Image.open(tmp_path / "a.png").convert("RGBA" if mode == "P" else "LA")
     assert np.array_equal(read_pixels(tmp_path / "a.png"), expected)
+
+
+def test_a_png_of_many_strips_and_frames_is_what_libpng_reads():
+    frames = np.random.default_rng(0).integers(0, 2**16, (2, 500, 300, 4), np.uint16)
+    write_picture(file := io.BytesIO(), Picture("png", list(map(Frame, frames))), "png", "")
+    assert np.array_equal(imagecodecs.apng_decode(file.getvalue()), frames)
 
 
 def test_a_damaged_png_is_refused(small, tmp_path):

@@ -1,6 +1,7 @@
 """Upscale one file. This is what runs on a thread, or on a cluster's worker."""
 
 import errno
+import io
 import os
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -16,6 +17,7 @@ from retina_tf.batch.stamp import Stamp, is_untouched, read_stamp, seal, stamp_f
 from retina_tf.core.atomic import replacing
 from retina_tf.core.errors import InputError
 from retina_tf.core.pixels import scaled_size
+from retina_tf.core.threads import raise_if_stopped
 from retina_tf.images import formats
 from retina_tf.images.files import is_damaged, read_picture, write_picture
 from retina_tf.images.picture import Frame, NotAnImage, Unusable
@@ -38,6 +40,14 @@ class Options:
 
     def method(self) -> Method:
         return get_method("fundus" if self.model is None else self.model, self.scale, self.denoise)
+
+
+class _StoppableFile(io.BufferedWriter):
+    """Lets Ctrl-C into a writer, between two of its strips."""
+
+    def write(self, content: Any, /) -> int:
+        raise_if_stopped()
+        return super().write(content)
 
 
 def row_for(source: Path, status: str, method: Method, **more: Any) -> Row:
@@ -86,7 +96,7 @@ def _upscale(job: Job, options: Options, method: Method) -> Row:
             is_done = existed and not options.overwrite and _is_done(job.output, stamp)
             if not is_done:
                 frames = [_upscale_frame(_with_bits(f, bits), method) for f in picture.frames]
-                with partial.open("xb") as file:
+                with _StoppableFile(io.FileIO(partial, "xb")) as file:
                     upscaled, note = replace(picture, frames=frames), stamp.sentence(method.name)
                     write_picture(file, upscaled, job.format, note, stamp.derivation)
                 seal(partial, job.format)

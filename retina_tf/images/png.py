@@ -1,9 +1,10 @@
 """Read and write PNG, still or animated."""
 
 import io
+import itertools
 import struct
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
@@ -36,7 +37,7 @@ _PIXEL_CHUNKS = (b"IHDR", b"PLTE", b"tRNS", b"acTL", b"fcTL", b"IDAT", b"fdAT")
 _COLOUR_CHUNKS = (b"iCCP", b"sRGB", b"gAMA", b"cHRM", b"cICP", b"mDCV", b"cLLI")
 _TEXTS = {b"Raw profile type exif": "Raw profile type exif", b"XML:com.adobe.xmp": "xmp"}
 _SRGB_CHROMATICITIES = (31270, 32900, 64000, 33000, 30000, 60000, 15000, 6000)
-_DELAY = np.s_[20:24]  # in fcTL
+_COLOUR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}  # by the count of channels
 
 
 def read(path: Path, format: str, admit: Admit) -> Picture:
@@ -69,19 +70,10 @@ def read(path: Path, format: str, admit: Admit) -> Picture:
 
 
 def write(file: BinaryIO, picture: Picture, note: Note) -> None:
-    first, encoded = picture.frames[0], _encode(picture.frames)
-    added = {b"tEXt": b"Description\0" + note.text.encode(), **(picture.header or {})}
-    if first.icc and not picture.header:
-        added[b"iCCP"] = b"ICC profile\0\0" + zlib.compress(first.icc)
-    if first.spacing:
-        per_metre = (min(round(count), 2**31 - 1) for count in per_unit(first.spacing, 1000))
-        added[b"pHYs"] = struct.pack(">IIB", *per_metre, 1)
-    file.write(encoded[:_NOTE_AT])
-    file.writelines(map(_packed, added.items()))
-    if len(picture.frames) == 1:
-        file.write(memoryview(encoded)[_NOTE_AT:])
-    else:
-        file.writelines(map(_packed, _timed(_chunks(io.BytesIO(encoded)), picture)))
+    _check_writable(picture.frames)
+    file.write(_SIGNATURE)
+    for chunk in itertools.chain(_head(picture, note), _body(picture.frames)):
+        file.write(_packed(chunk))
 
 
 def mend_note(file: BinaryIO) -> None:
@@ -118,7 +110,7 @@ def _pixel_count(stated: dict[bytes, bytes]) -> int:
 
 def _decode(chunks: list[Chunk], stated: dict[bytes, bytes]) -> list[Frame]:
     content = b"".join([_SIGNATURE, *map(_packed, [*chunks, (b"IEND", b"")])])
-    delays = [struct.unpack(">HH", body[_DELAY]) for kind, body in chunks if kind == b"fcTL"]
+    delays = [struct.unpack_from(">20xHH", body) for kind, body in chunks if kind == b"fcTL"]
     if b"IDAT" not in stated or len(delays) < int.from_bytes(stated.get(b"acTL", b"")[:4]):
         raise truncated("png")
     try:
@@ -169,7 +161,7 @@ def _profile(stated: dict[bytes, bytes], pixels: np.ndarray) -> bytes | None:
     return imagecodecs.cms_profile(space, whitepoint=white, primaries=primaries, gamma=gamma)
 
 
-def _encode(frames: list[Frame]) -> bytes | bytearray:
+def _check_writable(frames: list[Frame]) -> None:
     pixels = frames[0].pixels
     if pixels.dtype not in (np.uint8, np.uint16):
         raise Unusable(f"PNG cannot hold {pixels.dtype} samples; use TIFF")
@@ -179,26 +171,48 @@ def _encode(frames: list[Frame]) -> bytes | bytearray:
         raise Unusable("PNG cannot hold a channel that is neither colour nor alpha; use TIFF")
     if max(pixels.shape) > _LARGEST_SIDE:
         raise Unusable(f"PNG readers take at most {_LARGEST_SIDE:,} pixels a side; use TIFF")
-    fast = {
-        "level": 1,
-        "strategy": imagecodecs.PNG.STRATEGY.RLE,
-        "filter": imagecodecs.PNG.FILTER.SUB,
-    }
-    if len(frames) == 1:
-        return imagecodecs.png_encode(pixels, **fast)
-    return imagecodecs.apng_encode(np.stack([np.atleast_3d(f.pixels) for f in frames]), **fast)
 
 
-def _timed(chunks: Iterable[Chunk], picture: Picture) -> Iterator[Chunk]:
-    """An animation's chunks after IHDR, with the times that the encoder takes only one of."""
-    durations = (frame.duration for frame in picture.frames)
-    for kind, body in chunks:
-        if kind == b"acTL":
-            body = body[:4] + picture.plays.to_bytes(4)
-        elif kind == b"fcTL" and (duration := next(durations)) is not None:
-            seconds = Fraction(min(duration / 1000, 65535))
-            seconds = seconds.limit_denominator(int(65535 / max(float(seconds), 1)))
-            delay = struct.pack(">HH", seconds.numerator, seconds.denominator)
-            body = body[: _DELAY.start] + delay + body[_DELAY.stop :]
-        if kind != b"IHDR":
-            yield kind, body
+def _head(picture: Picture, note: Note) -> Iterator[Chunk]:
+    first = picture.frames[0]
+    height, width, channels = np.atleast_3d(first.pixels).shape
+    depth, kind = 8 * first.pixels.itemsize, _COLOUR_TYPES[channels]
+    yield b"IHDR", struct.pack(">IIBB3x", width, height, depth, kind)
+    yield b"tEXt", b"Description\0" + note.text.encode()
+    if picture.header:
+        yield from picture.header.items()
+    elif first.icc:
+        yield b"iCCP", b"ICC profile\0\0" + zlib.compress(first.icc)
+    if first.spacing:
+        per_metre = (min(round(count), 2**31 - 1) for count in per_unit(first.spacing, 1000))
+        yield b"pHYs", struct.pack(">IIB", *per_metre, 1)
+    if len(picture.frames) > 1:
+        yield b"acTL", struct.pack(">II", len(picture.frames), picture.plays)
+
+
+def _body(frames: list[Frame]) -> Iterator[Chunk]:
+    sequence = (number.to_bytes(4) for number in itertools.count())
+    for number, frame in enumerate(frames):
+        if len(frames) > 1:
+            seconds = min(1 if frame.duration is None else frame.duration / 1000, 65535)
+            delay = Fraction(seconds).limit_denominator(int(65535 / max(seconds, 1)))
+            control = struct.pack(
+                ">II8xHH2x", *frame.pixels.shape[1::-1], *delay.as_integer_ratio()
+            )
+            yield b"fcTL", next(sequence) + control
+        for part in filter(None, _deflated(np.atleast_3d(frame.pixels))):
+            yield (b"IDAT", part) if number == 0 else (b"fdAT", next(sequence) + part)
+    yield b"IEND", b""
+
+
+def _deflated(pixels: np.ndarray) -> Iterator[bytes]:
+    """With the Sub filter, a strip at a time. An encoder's one call could not be interrupted."""
+    deflate, step = zlib.compressobj(1, strategy=zlib.Z_RLE), pixels[0, 0].nbytes
+    for strip in np.array_split(pixels, min(pixels.nbytes // 2**20 + 1, len(pixels))):
+        rows = (
+            np.ascontiguousarray(strip, f">u{pixels.itemsize}").view("u1").reshape(len(strip), -1)
+        )
+        filtered = np.hstack([np.ones((len(rows), 1), np.uint8), rows])
+        filtered[:, 1 + step :] -= rows[:, :-step]
+        yield deflate.compress(filtered.data)
+    yield deflate.flush()
