@@ -43,7 +43,7 @@ def magnify(path, batch_size):
 
 
 def evaluate(path):
-    from retina_tf.evaluation.run import evaluate
+    from retina_tf.evaluation.comparison import evaluate
 
     return partial(evaluate, Path(path))
 

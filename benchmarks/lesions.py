@@ -10,9 +10,9 @@ from tables import print_table
 
 import retina_tf
 from retina_tf.core import pixels
+from retina_tf.datasets import Photograph, find_photographs
 from retina_tf.evaluation import conditions, lesions
 from retina_tf.evaluation.fidelity import psnr
-from retina_tf.datasets import Photograph, find_photographs
 from retina_tf_cli.terminal import FOLDER
 
 CROP, IDRID_REDUCTION = 480, 0.35  # which hides IDRiD's own compression

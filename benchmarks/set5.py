@@ -10,8 +10,8 @@ import numpy as np
 
 from retina_tf.core import pixels
 from retina_tf.core.resampling import resize
-from retina_tf.evaluation.fidelity import psnr
 from retina_tf.datasets import find_photographs
+from retina_tf.evaluation.fidelity import psnr
 from retina_tf.models.srcnn import load_published
 
 scale = int(sys.argv[3])

@@ -13,8 +13,8 @@ from tables import print_table
 
 from retina_tf import wls
 from retina_tf.core import pixels
-from retina_tf.evaluation.fidelity import psnr
 from retina_tf.datasets import find_photographs
+from retina_tf.evaluation.fidelity import psnr
 
 DEFAULT = replace(wls.DEFAULT, lattice="samples")
 BICUBIC = replace(DEFAULT, threshold=math.inf)

@@ -8,5 +8,7 @@ from retina_tf_export.convert import stated, to_file, to_graph
 TILE = 130  # two cover a slice of 256 pixels and its margins
 
 halo = cubics.halo(DEFAULT)
-graph = to_graph(lambda luma: cubics.doubled_change(luma[..., 0], DEFAULT, on_cpu=True), TILE + 2 * halo, 1)
+graph = to_graph(
+    lambda luma: cubics.doubled_change(luma[..., 0], DEFAULT, on_cpu=True), TILE + 2 * halo, 1
+)
 KERNEL_FILE.write_bytes(to_file(graph, stated(Contract(2, halo, channels=1))))

@@ -10,8 +10,8 @@ import retina_tf
 from retina_tf.core import pixels
 from retina_tf.core.resampling import resize
 from retina_tf.data.estimation import estimate_camera, jpeg_quality
-from retina_tf.evaluation.fidelity import psnr
 from retina_tf.datasets import find_photographs
+from retina_tf.evaluation.fidelity import psnr
 from retina_tf.training.guard import Guard
 
 

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from ai_edge_litert.interpreter import Interpreter
+from retina_tf_export.chain import from_keras
 
 import retina_tf
 from retina_tf import InputError
@@ -18,7 +19,6 @@ from retina_tf.core import pixels
 from retina_tf.models import parts
 from retina_tf.runtime import Upscaler
 from retina_tf_export import export, quantize, run, targets
-from retina_tf_export.chain import from_keras
 
 
 @pytest.fixture(scope="module")

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from PIL import Image
+from retina_tf.training.run import Settings, train
 
 import retina_tf
 from retina_tf.data.marks import random_marks
@@ -14,7 +15,6 @@ from retina_tf.datasets import find_photographs
 from retina_tf.models import parts
 from retina_tf.training import recipes
 from retina_tf.training.feed import split_photographs
-from retina_tf.training.run import Settings, train
 
 
 def learned(model):

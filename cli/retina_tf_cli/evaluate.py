@@ -5,10 +5,8 @@ from typing import Any
 import click
 
 from retina_tf.core.errors import InputError
+from retina_tf.evaluation import CONDITIONS, METRICS
 from retina_tf_cli.terminal import EXISTING, FOLDER, NEW, progress_bar, report_error
-
-CONDITIONS = ("clean", "aliased", "noisy", "aliased-noisy", "lowlight", "jpeg")
-METRICS = ("psnr", "ssim", "edges", "vessels", "lesions")
 
 
 @click.command()
@@ -18,7 +16,7 @@ METRICS = ("psnr", "ssim", "edges", "vessels", "lesions")
 )
 @click.option(
     "--scale",
-    type=click.IntRange(2, 8),
+    type=click.IntRange(1, 8),
     help="The factor. [default: 2, or the first model file's own]",
 )
 @click.option(
@@ -62,7 +60,7 @@ def evaluate(
     """
     import json
 
-    from retina_tf.evaluation import run
+    from retina_tf.evaluation import comparison
     from retina_tf.evaluation.report import write_report
     from retina_tf.evaluation.trial import Protocol
     from retina_tf.upscaling.methods import get_method
@@ -73,7 +71,7 @@ def evaluate(
     scale = scale or next((int(get_method(m).scale) for m in models if Path(m).suffix), 2)
     chosen = {key: options.pop(key) for key in ("conditions", "metrics", "grey", "field_of_view")}
     with progress_bar("Evaluating") as progress:
-        evaluation = run.evaluate(
+        evaluation = comparison.evaluate(
             photos,
             models,
             Protocol(scale, **chosen),
@@ -86,7 +84,7 @@ def evaluate(
     if as_json:
         click.echo(json.dumps(evaluation.as_json(), indent=2))
     else:
-        click.echo(f"{evaluation.summary()}\n{_aligned(evaluation.table())}")
+        click.echo(f"{evaluation.files}\n{evaluation.summary()}\n{_aligned(evaluation.table())}")
     if report:
         write_report(evaluation, report)
     sys.exit(1 if evaluation.errors else 0)

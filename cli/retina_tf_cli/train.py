@@ -46,7 +46,9 @@ from retina_tf_cli.terminal import FOLDER, NEW, TRAINED_SCALE, progress_bar
     help="The camera's JPEG quality.",
 )
 @click.option("--captures", type=FOLDER, help="The camera's own pictures, to estimate both from.")
-@click.option("--pairs", type=FOLDER, help="Repeat captures to learn real noise from: a subfolder an eye.")
+@click.option(
+    "--pairs", type=FOLDER, help="Repeat captures to learn real noise from: a subfolder an eye."
+)
 @click.option("--bfloat16", is_flag=True, help="Quicker where the processor has it, else slower.")
 def train(output: Path, **options: Any) -> None:
     """Train a model on sharp PHOTOS, or adapt one to a camera.
@@ -57,7 +59,9 @@ def train(output: Path, **options: Any) -> None:
     from retina_tf.training import trainer
 
     with progress_bar("Training", log=True) as progress:
-        outcome = trainer.train(trainer.Settings(**options), output, progress=progress, notify=click.echo)
+        outcome = trainer.train(
+            trainer.Settings(**options), output, progress=progress, notify=click.echo
+        )
     if options["captures"]:
         click.echo(f"Camera: {outcome.camera}")
     click.echo("On held-out photographs:")
@@ -69,7 +73,9 @@ def train(output: Path, **options: Any) -> None:
     elif outcome.kept_share < 1:
         click.echo(f"The whole change did harm, so {outcome.kept_share:.0%} of it is kept.")
     model = output / "model.keras"
-    click.echo(f"The run was finished, so {model} stays." if outcome.was_finished else f"Wrote {model}")
+    click.echo(
+        f"The run was finished, so {model} stays." if outcome.was_finished else f"Wrote {model}"
+    )
 
 
 def _scores(row: dict[str, float]) -> str:

@@ -20,7 +20,10 @@ from retina_tf.runtime.litert import CARD, MODEL
 from retina_tf_export.graph import Graph
 from retina_tf_export.quantize import CONVOLUTIONS
 
-FILES, C_FILES = (CARD, "input.bin", "expected_output.bin", "README.md", MODEL), ("model.c", "model.h")
+FILES, C_FILES = (
+    (CARD, "input.bin", "expected_output.bin", "README.md", MODEL),
+    ("model.c", "model.h"),
+)
 
 
 def check_folder(folder: Path, with_c: bool) -> None:
@@ -33,7 +36,9 @@ def check_folder(folder: Path, with_c: bool) -> None:
             raise InputError(f"{path}: would be overwritten; choose another folder")
 
 
-def write_bundle(folder: Path, content: bytes, graph: Graph, facts: dict[str, Any]) -> dict[str, Any]:
+def write_bundle(
+    folder: Path, content: bytes, graph: Graph, facts: dict[str, Any]
+) -> dict[str, Any]:
     """Returns the card. `facts` are its entries that the graph does not tell."""
     runner, (_, side, _, channels) = Upscaler(content), graph.input.shape
     sample = np.pad(data.retina()[400::2, 240::2], ((0, side), (0, side), (0, 0)), "symmetric")

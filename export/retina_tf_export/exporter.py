@@ -49,7 +49,9 @@ def export(
     tile = contract.aligned(tile or _default_tile(tiles, device))
     shown = pictures.make(photographs, contract.scale, small.input.shape[1], contract.channels)
     verify = Verifier(keras_runner, shown.checks)
-    statement = stated(contract, resizable=device.resizable and tiles.is_resizable(), inset=tiles.inset)
+    statement = stated(
+        contract, resizable=device.resizable and tiles.is_resizable(), inset=tiles.inset
+    )
     if max_loss is None:
         max_loss = MOST_LOSS if residual_of(small, exact=True) else MOST_LOSS_IF_ROUNDED_TWICE
 
@@ -57,16 +59,22 @@ def export(
         try:
             graph = tiles.graph(tile)
             if precision == "int8":
-                graph = _sized(quantize.to_int8(small, shown.windows, fit=fit), graph, device, signed)
+                graph = _sized(
+                    quantize.to_int8(small, shown.windows, fit=fit), graph, device, signed
+                )
             elif precision == "float16":
                 quantize.halve_weights(graph)
             content = to_file(graph, statement)
             difference = verify(Upscaler(content))
         except (RuntimeError, ValueError) as error:
-            raise InputError(f"{name}: LiteRT cannot run one of its layers in {precision}") from error
+            raise InputError(
+                f"{name}: LiteRT cannot run one of its layers in {precision}"
+            ) from error
         if device.operators and (unfit := {op.name for op in graph.operators} - device.operators):
             unfit_names = ", ".join(sorted(unfit))
-            raise InputError(f"{name}: cannot go to {target}: {device.summary} does not run {unfit_names}")
+            raise InputError(
+                f"{name}: cannot go to {target}: {device.summary} does not run {unfit_names}"
+            )
         if not (fault := difference.fault(max_loss, MOST_LEVELS[precision])):
             break
     else:
@@ -88,7 +96,9 @@ def export(
     return bundle.write_bundle(Path(folder), content, graph, facts)
 
 
-def _device(folder: Any, target: Any, precision: Any, tile: Any, photos: Any, max_loss: Any) -> Target:
+def _device(
+    folder: Any, target: Any, precision: Any, tile: Any, photos: Any, max_loss: Any
+) -> Target:
     """The target, if every argument is sound."""
     for name, path in (("folder", folder), ("photos", photos or "")):
         if not isinstance(path, str | os.PathLike):

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from retina_tf.data.patches import sample_patches, to_bytes, to_mosaic
+from retina_tf.data.patches import from_mosaic, sample_patches, to_bytes, to_mosaic
 from retina_tf.datasets import Photograph, find_photographs
 from retina_tf.evaluation import conditions
 
-SIDE = 48  # of a check's patches, in input pixels
+PATCHES, SIDE = 25, 40  # of a check, side by side; in input pixels
 MOST_PHOTOGRAPHS = 24
 _BUNDLED = Path(str(resources.files("skimage.data")))
 
@@ -19,6 +19,12 @@ _BUNDLED = Path(str(resources.files("skimage.data")))
 class Check:
     given: np.ndarray  # 8 bits
     reference: np.ndarray  # in grey levels, at the output's size
+
+    def patch_means(self, errors: np.ndarray) -> np.ndarray:
+        """Without the patches' borders, whose edges would drown every other error."""
+        patches = from_mosaic(errors, PATCHES)
+        border = patches.shape[1] // 8
+        return patches[:, border:-border, border:-border].mean(axis=(1, 2, 3), dtype=np.float64)
 
 
 @dataclass(frozen=True)
@@ -48,7 +54,7 @@ def make(photographs: list[Photograph], scale: int, side: int, channels: int) ->
     scenes = [*references(photographs, side, 24, 0), *references(natural, side, 8, 0)]
     ways = list(conditions.CONDITIONS.values())
     windows = [ways[n % len(ways)](scene, scale, rng) for n, scene in enumerate(scenes)]
-    mosaic = to_mosaic(references(photographs, SIDE, 16, 1))
+    mosaic = to_mosaic(references(photographs, SIDE, PATCHES, 1))
     checks = {
         way.__name__: Check(to_bytes(way(mosaic, scale, rng))[kept], mosaic[kept])
         for way in (conditions.clean, conditions.noisy)

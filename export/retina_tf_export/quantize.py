@@ -47,7 +47,10 @@ def take_unsigned_pixels(graph: Graph) -> None:
         end.like(dtype=np.dtype(np.uint8), steps=1 / 255, zero=0)
         for end in (graph.input, graph.output)
     )
-    first, last = Operator("QUANTIZE", [given], graph.input), Operator("QUANTIZE", [graph.output], taken)
+    first, last = (
+        Operator("QUANTIZE", [given], graph.input),
+        Operator("QUANTIZE", [graph.output], taken),
+    )
     graph.input, graph.operators, graph.output = given, [first, *graph.operators, last], taken
 
 
@@ -135,5 +138,7 @@ def _level(conv: Operator, given: np.ndarray, wanted: np.ndarray) -> None:
     lowest, highest = offsets.min(axis=0), offsets.max(axis=0)
     room = np.maximum(FLAT_TOLERANCE - (highest - lowest) / 2, 0)
     centre = (lowest + highest) / 2
-    excess = np.where(np.ptp(wanted, axis=(0, 1, 2)) < 1e-4, centre - np.clip(centre, -room, room), 0)
+    excess = np.where(
+        np.ptp(wanted, axis=(0, 1, 2)) < 1e-4, centre - np.clip(centre, -room, room), 0
+    )
     bias.value -= np.rint(excess / bias.steps).astype(np.int32)

@@ -11,7 +11,9 @@ from retina_tf_export.graph import Graph, Operator, Tensor
 def simplify(graph: Graph) -> None:
     for op in graph.named("GATHER", "STRIDED_SLICE"):
         is_gather = op.name == "GATHER"
-        in_order = op.inputs[1].value == np.arange(op.inputs[1].shape[0]) if is_gather else _steps(op) == 1
+        in_order = (
+            op.inputs[1].value == np.arange(op.inputs[1].shape[0]) if is_gather else _steps(op) == 1
+        )
         if op.output.shape == op.inputs[0].shape and np.all(in_order):
             graph.bypass(op)
     for clip in clips(graph):  # whoever stores the output clips it anyway
@@ -79,7 +81,9 @@ def _bypass_the_carrier(graph: Graph, add: Operator) -> None:
     chain, tensor = [], add.inputs[1]
     while tensor is not subtract.inputs[1]:
         conv = graph.maker(tensor, "CONV_2D")
-        if not (conv and is_plain_convolution(conv) and graph.only_reader(tensor, "CONV_2D", "ADD")):
+        if not (
+            conv and is_plain_convolution(conv) and graph.only_reader(tensor, "CONV_2D", "ADD")
+        ):
             return
         chain, tensor = [conv, *chain], conv.inputs[0]
     gain, lift = 1.0, 0.0
@@ -91,7 +95,12 @@ def _bypass_the_carrier(graph: Graph, add: Operator) -> None:
         if not (is_written_alone and is_read_alone and centre > 0 and conv.activation <= 1):
             return
         gain, lift = gain * centre, lift * centre + bias[0]
-    if len(chain) < 2 or abs(gain - 1) > 1e-5 or chain[-1].activation or add.inputs[1].shape[3] != 1:
+    if (
+        len(chain) < 2
+        or abs(gain - 1) > 1e-5
+        or chain[-1].activation
+        or add.inputs[1].shape[3] != 1
+    ):
         return
     for conv in chain[:-1]:
         conv.inputs[1].value[0], conv.inputs[2].value[0] = 0, 0
@@ -116,7 +125,10 @@ def _put_a_row_in_channels(graph: Graph, mix: Operator) -> None:
     side = kernel.shape[2]
     gather = np.eye(side)[:, None, :, None] * mix.inputs[1].value
     mix.inputs[1:] = Tensor.of(gather), Tensor.of(mix.inputs[2].value.repeat(side))
-    mix.options.padding, mix.output.shape = schema.Padding.VALID, (1, height, width - side + 1, side)
+    mix.options.padding, mix.output.shape = (
+        schema.Padding.VALID,
+        (1, height, width - side + 1, side),
+    )
     conv.inputs[1] = Tensor.of(kernel.swapaxes(2, 3))
 
 
@@ -136,6 +148,8 @@ def shuffle_by_transposed_convolution(graph: Graph) -> None:
             shape = (1, 2 * height, 2 * width, len(kernel))
             weights = Tensor.of(kernel, steps=np.full(len(kernel), 1 / 127))
             inputs = [Tensor.of(np.array(shape, np.int32)), weights, op.inputs[0]]
-            new = Operator("TRANSPOSE_CONV", inputs, op.output.like(shape=shape), copy.copy(options))
+            new = Operator(
+                "TRANSPOSE_CONV", inputs, op.output.like(shape=shape), copy.copy(options)
+            )
             op.inputs[0] = graph.insert_before(op, new)
         graph.bypass(op)

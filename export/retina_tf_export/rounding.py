@@ -19,7 +19,9 @@ def keeping_sums(kernel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     owed = np.rint((taps - floors).sum(axis=1, keepdims=True))
     ranks = np.argsort(np.argsort(floors - taps, axis=1), axis=1)
     levels = np.clip(floors + (ranks < owed), -127, 127).reshape(kernel.shape)
-    is_mean = np.isclose(kernel.sum(axis=(1, 2, 3)), 1, atol=1e-5)  # which must keep a level exactly
+    is_mean = np.isclose(
+        kernel.sum(axis=(1, 2, 3)), 1, atol=1e-5
+    )  # which must keep a level exactly
     steps[is_mean] = 1 / levels[is_mean].sum(axis=(1, 2, 3))
     return levels, steps
 

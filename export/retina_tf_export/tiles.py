@@ -14,7 +14,16 @@ from retina_tf_export.graph import Graph
 
 SMALL_TILE = 48  # on which a graph is tried and calibrated
 # These hold sizes in their constants.
-SIZED = ("GATHER", "RESHAPE", "RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR", "SLICE", "TRANSPOSE_CONV", "SPACE_TO_BATCH_ND", "BROADCAST_TO")
+SIZED = (
+    "GATHER",
+    "RESHAPE",
+    "RESIZE_BILINEAR",
+    "RESIZE_NEAREST_NEIGHBOR",
+    "SLICE",
+    "TRANSPOSE_CONV",
+    "SPACE_TO_BATCH_ND",
+    "BROADCAST_TO",
+)
 
 
 class Tiles:
@@ -47,7 +56,9 @@ class Tiles:
     def is_resizable(self) -> bool:
         graph = self.graph(self.small)
         ends = [op.inputs[2].value for op in graph.named("STRIDED_SLICE")]
-        return not graph.named(*SIZED) and all(end is not None and (end[:3] <= 0).all() for end in ends)
+        return not graph.named(*SIZED) and all(
+            end is not None and (end[:3] <= 0).all() for end in ends
+        )
 
     def _convert(self, side: int) -> Graph:
         try:

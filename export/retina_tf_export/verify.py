@@ -36,13 +36,15 @@ class Verifier:
         for name, check in self._checks.items():
             wanted, given = self._wanted[name], _levels(exported, check.given)
             own, rounded, theirs = (
-                np.mean(np.square(x - wanted), dtype=np.float64)
+                check.patch_means(np.square(x - wanted))
                 for x in (check.reference, np.rint(wanted), np.rint(given))
             )
-            losses[name] = round(float(10 * np.log10((own + theirs) / (own + rounded))), 4)
+            losses[name] = round(float(np.mean(10 * np.log10((own + theirs) / (own + rounded)))), 4)
             most = float(np.max([most, np.abs(given - wanted).max()]))
         return Difference(losses, round(most, 3))
 
 
 def _levels(runner: Runner, image: np.ndarray) -> np.ndarray:
-    return 255 * pixels.to_float(runner(image if runner.dtype == np.uint8 else pixels.to_float(image)))
+    return 255 * pixels.to_float(
+        runner(image if runner.dtype == np.uint8 else pixels.to_float(image))
+    )

@@ -22,7 +22,6 @@ from retina_tf.images import formats
 from retina_tf.images.files import is_damaged, read_picture, write_picture
 from retina_tf.images.picture import Frame, NotAnImage, Unusable
 from retina_tf.images.ranges import to_unit_range
-from retina_tf.upscaling.alpha import without_hidden_colour
 from retina_tf.upscaling.methods import Method, get_method
 
 
@@ -142,7 +141,7 @@ def _with_bits(frame: Frame, bits: int | None) -> Frame:
 
 
 def _upscale_frame(frame: Frame, method: Method) -> Frame:
-    pixels, extra = _enlarged(without_hidden_colour(frame.pixels), frame, method), frame.extra
+    pixels, extra = _enlarged(frame.pixels, frame, method), frame.extra
     if extra is not None:  # not known to be pictures, so treated as alpha is
         bicubic = get_method("bicubic", method.scale)
         extra = np.dstack([_enlarged(plane, frame, bicubic) for plane in np.moveaxis(extra, 2, 0)])

@@ -1,1 +1,1 @@
-"""What every other package stands on. Needs only numpy."""
+"""What every other package stands on. Needs only numpy, and filelock to write files."""

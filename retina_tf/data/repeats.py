@@ -63,11 +63,15 @@ class RealPairing:
         augment_seed, degrade_seed, marks_seed, dither_seed = steps.split(seed, 4)
         given, phases = tf.split(tf.cast(patch, tf.float32), [3, -1], axis=2)
         target = phases if self.scale == 1 else tf.nn.depth_to_space(phases[None], self.scale)[0]
-        target = tf.clip_by_value(self.augment(target[margin:-margin, margin:-margin], augment_seed), 0, 255)
+        target = tf.clip_by_value(
+            self.augment(target[margin:-margin, margin:-margin], augment_seed), 0, 255
+        )
         given = self.degrade(self.augment(given, augment_seed), degrade_seed)
         given += steps.draw((-0.49, 0.49), dither_seed, given.shape)  # or marks lose their skirts
         marks = self.marks(target.shape[0], self.scale, marks_seed)
-        seen = steps.Downscale(self.scale, steps.area)(tf.pad(marks, [[margin] * 2] * 2 + [[0, 0]]), seed)
+        seen = steps.Downscale(self.scale, steps.area)(
+            tf.pad(marks, [[margin] * 2] * 2 + [[0, 0]]), seed
+        )
         example = {
             "input": steps.Round()(given, seed),
             "planted": steps.Round()(given + seen, seed),

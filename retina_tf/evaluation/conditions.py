@@ -8,6 +8,7 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
+from retina_tf import evaluation
 from retina_tf.core import pixels
 from retina_tf.core.resampling import resize
 
@@ -55,6 +56,5 @@ def jpeg(image: np.ndarray, scale: int, rng: np.random.Generator) -> np.ndarray:
 
 
 CONDITIONS: dict[str, Condition] = {
-    condition.__name__.replace("_", "-"): condition
-    for condition in (clean, aliased, noisy, aliased_noisy, lowlight, jpeg)
+    n: globals()[n.replace("-", "_")] for n in evaluation.CONDITIONS
 }

@@ -13,7 +13,7 @@ from PIL import Image
 from retina_tf.core import pixels
 from retina_tf.core.atomic import replacing
 from retina_tf.evaluation.cases import Case
-from retina_tf.evaluation.run import Evaluation, text_table
+from retina_tf.evaluation.comparison import Evaluation, text_table
 
 
 def write_report(evaluation: Evaluation, path: Path) -> None:

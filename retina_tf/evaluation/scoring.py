@@ -8,7 +8,6 @@ from retina_tf.core import pixels
 from retina_tf.evaluation import edges, fidelity, lesions, vessels
 
 Scores = dict[str, float]
-GROUPS = ("ssim", "edges", "vessels", "lesions")  # PSNR is always measured
 COLUMNS = {  # heading and format
     "psnr": ("PSNR", ".2f"),
     "gain": ("gain", "+.2f"),

@@ -10,10 +10,10 @@ import numpy as np
 
 from retina_tf.core import pixels
 from retina_tf.core.errors import InputError
-from retina_tf.evaluation import lesions
-from retina_tf.evaluation.conditions import CONDITIONS
-from retina_tf.evaluation.scoring import GROUPS, Reference
 from retina_tf.datasets import Photograph, field_of_view
+from retina_tf.evaluation import METRICS, lesions
+from retina_tf.evaluation.conditions import CONDITIONS
+from retina_tf.evaluation.scoring import Reference
 
 SMALLEST = 16
 RIM = 6  # pixels left out of the field of view: its edge is the camera's, not the eye's
@@ -23,7 +23,7 @@ RIM = 6  # pixels left out of the field of view: its edge is the camera's, not t
 class Protocol:
     scale: int = 2
     conditions: tuple[str, ...] = ("clean", "noisy")
-    metrics: tuple[str, ...] = GROUPS
+    metrics: tuple[str, ...] = METRICS
     grey: bool = False  # score BT.601 luma, stored at the photograph's depth
     field_of_view: bool = False
 

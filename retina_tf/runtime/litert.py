@@ -36,7 +36,9 @@ class Upscaler(Runner):
         super().__init__(threads=1 if delegate else threads, device=device)
         if not isinstance(path, str | os.PathLike | bytes):
             raise InputError(f"a model is a .tflite file's path, not {type(path).__name__}")
-        self._content, path = (path, MODEL) if isinstance(path, bytes) else (_read(Path(path)), path)
+        self._content, path = (
+            (path, MODEL) if isinstance(path, bytes) else (_read(Path(path)), path)
+        )
         if device != "cpu" and not delegate:
             raise InputError(f"{path}: LiteRT needs a delegate to run on a {device}")
         self._delegates = [delegate] if delegate else []
@@ -68,8 +70,13 @@ def _read(path: Path) -> bytes:
     content, card = path.read_bytes(), path.with_name(CARD)
     if path.name == MODEL and card.is_file():
         stated = card.read_bytes()
-        if b'"retina_tf_export"' in stated and hashlib.sha256(content).hexdigest().encode() not in stated:
-            raise InputError(f"{path}: damaged or replaced: it does not match the checksum in {CARD}")
+        if (
+            b'"retina_tf_export"' in stated
+            and hashlib.sha256(content).hexdigest().encode() not in stated
+        ):
+            raise InputError(
+                f"{path}: damaged or replaced: it does not match the checksum in {CARD}"
+            )
     return content
 
 

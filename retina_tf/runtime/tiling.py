@@ -2,11 +2,12 @@
 
 import itertools
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from retina_tf.core.threads import share
 from retina_tf.runtime.contract import Contract
 
 Network = Callable[[np.ndarray], np.ndarray]
@@ -52,7 +53,11 @@ def even_tile(length: int, longest: int) -> int:
 
 
 def upscale_tiles(
-    frame: np.ndarray, networks: Sequence[Network], scale: int, rows: list[Span], columns: list[Span]
+    frame: np.ndarray,
+    networks: Sequence[Network],
+    scale: int,
+    rows: list[Span],
+    columns: list[Span],
 ) -> np.ndarray:
     """Upscale an HxWxC frame, with one thread for each of `networks`.
 
@@ -60,29 +65,15 @@ def upscale_tiles(
     """
     height, width, channels = frame.shape
     output = np.empty((height * scale, width * scale, channels), frame.dtype)
-    pending = itertools.product(rows, columns)  # shared, so that a thread that is held up takes fewer
-    has_failed = False
 
-    def work(network: Network) -> None:
-        nonlocal has_failed
-        network = _remembering_flat(network)
-        try:
-            for row, column in pending:
-                if has_failed:  # or Ctrl-C was pressed
-                    return
-                place = output[_times(row.kept, scale), _times(column.kept, scale)]
-                top, left = row.skipped * scale, column.skipped * scale
-                result = network(_window(frame, row.window, column.window))
-                place[...] = result[top : top + place.shape[0], left : left + place.shape[1]]
-        except BaseException:
-            has_failed = True
-            raise
+    def fill(network: Network, tile: tuple[Span, Span]) -> None:
+        row, column = tile
+        place = output[_times(row.kept, scale), _times(column.kept, scale)]
+        top, left = row.skipped * scale, column.skipped * scale
+        result = network(_window(frame, row.window, column.window))
+        place[...] = result[top : top + place.shape[0], left : left + place.shape[1]]
 
-    with ThreadPoolExecutor(len(networks)) as pool:
-        others = [pool.submit(work, network) for network in networks[1:]]
-        work(networks[0])
-        for other in others:
-            other.result()
+    share(itertools.product(rows, columns), [partial(fill, _remembering_flat(n)) for n in networks])
     return output
 
 
@@ -99,7 +90,11 @@ def _window(frame: np.ndarray, rows: slice, columns: slice) -> np.ndarray:
     below, after = above + inside.shape[0], before + inside.shape[1]
     window = np.empty((height, width, frame.shape[2]), frame.dtype)  # np.pad takes twice as long
     middle = window[above:below]
-    middle[:, before:after], middle[:, :before], middle[:, after:] = inside, inside[:, :1], inside[:, -1:]
+    middle[:, before:after], middle[:, :before], middle[:, after:] = (
+        inside,
+        inside[:, :1],
+        inside[:, -1:],
+    )
     window[:above], window[below:] = middle[0], middle[-1]
     return window
 

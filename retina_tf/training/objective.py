@@ -27,7 +27,9 @@ class Objective:
         errors = recipe.errors(target, output)
         loss = tf.reduce_mean(errors)
         if recipe.harm:
-            by_bicubic = recipe.errors(target, losses.bicubic(batch["input"], core.scale, core.halo))
+            by_bicubic = recipe.errors(
+                target, losses.bicubic(batch["input"], core.scale, core.halo)
+            )
             loss += recipe.harm * tf.reduce_mean(tf.nn.relu(errors - by_bicubic))
         # Keeps small what `Core.level` must correct afterwards, at the cost of a bias elsewhere.
         loss += 2 * tf.reduce_mean(losses.patch_errors(0.0, core.flat_offset()))

@@ -21,7 +21,9 @@ def fundus(scale: int, camera: Camera = ANY_CAMERA, network: str = "fundus") -> 
     exposed = Exposure((0.55, 1.3), tint=0.2)
     # As in angiograms and enhanced pictures.
     bold = chain(
-        one_of((1, Stretch((2, 6))), (1, Stretch((-6, -2)))), Blur((0.3, 1.5)), sometimes(0.7, Grey())
+        one_of((1, Stretch((2, 6))), (1, Stretch((-6, -2)))),
+        Blur((0.3, 1.5)),
+        sometimes(0.7, Grey()),
     )
     grey = sometimes(0.08, one_of((1, Grey()), (2, Grey(GREEN))))
     lesions = Marks(width=(0.9, 1.9), depth=(4.5, 12))

@@ -83,7 +83,9 @@ def starting_point(settings: Settings, data: Data, source: Probed | None) -> Sta
         model = spec.build(scale)
         if source and own:
             if own.network != spec.network or any(spec.size[k] < n for k, n in own.size.items()):
-                raise InputError(f"{label(settings.start_from)}: recipe {name} is not for a {own.name}")
+                raise InputError(
+                    f"{label(settings.start_from)}: recipe {name} is not for a {own.name}"
+                )
             spec.module.take_over(source.model, model)
         # A new model's last layer is zero, which would hide its reach from a probe.
         contract = probe(_shaken(spec.build(scale)), spec.name).contract
@@ -140,7 +142,9 @@ def _check(settings: Settings, recipe: Recipe, data: Data) -> None:
         if bounds and bounds[0] > bounds[1]:
             raise InputError(f"{option} {bounds[0]:g} {bounds[1]:g}: give the lower number first")
     if not recipe.real and (settings.jpeg or settings.captures or settings.pairs):
-        raise InputError(f"a recipe for {recipe.network} takes neither --jpeg, --captures nor --pairs")
+        raise InputError(
+            f"a recipe for {recipe.network} takes neither --jpeg, --captures nor --pairs"
+        )
     if len(data["photos"]) < 2:
         raise InputError(f"{settings.photos}: needs two photographs, since one is held out")
     if settings.pairs and len(data.eyes) < 2:

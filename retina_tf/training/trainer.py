@@ -127,7 +127,9 @@ class _Run:
 
     def _level_and_validate(self) -> Row:
         held = {id(variable) for variable, _ in self.start.constraints}
-        biases = [getattr(layer, "bias", None) for layer in self.layers[self.settings.freeze :][-2:]]
+        biases = [
+            getattr(layer, "bias", None) for layer in self.layers[self.settings.freeze :][-2:]
+        ]
         biases = [bias for bias in biases if bias is not None and id(bias) not in held]
         if held and biases:  # without the constraints, the offset depends on the level
             self.core.level(biases)

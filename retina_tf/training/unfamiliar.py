@@ -63,7 +63,9 @@ def _harsh(side: int, seed: tf.Tensor) -> tf.Tensor:
     field = steps.Blur((1, 2.5))(grain, noise_seed)[..., :1]
     cover = tf.clip_by_value(3 * field / tf.math.reduce_std(field) - 1, 0, 1)
     noisy = tf.clip_by_value(0.5 + grain, 0, 1)
-    return tf.where(steps.draw((0, 1), choice_seed) < 0.5, noisy, paper + cover * (ink - paper))[None]
+    return tf.where(steps.draw((0, 1), choice_seed) < 0.5, noisy, paper + cover * (ink - paper))[
+        None
+    ]
 
 
 def _centred_places(count: int) -> tf.Tensor:

@@ -17,6 +17,7 @@ from retina_tf.core.errors import InputError
 from retina_tf.core.resampling import Layer, compose
 from retina_tf.models import MODELS
 from retina_tf.runtime import Runner
+from retina_tf.upscaling.alpha import without_hidden_colour
 from retina_tf.upscaling.networks import open_network
 from retina_tf.upscaling.wls import magnify_image
 
@@ -52,7 +53,7 @@ class Method:
 
     def __call__(self, image: np.ndarray, bits: int | None = None) -> np.ndarray:
         """`bits` is how many of a 16-bit sample's bits are in use, where that is known."""
-        image = _checked(image)
+        image = without_hidden_colour(_checked(image))
         if bits is not None:
             _check_number("bits", bits, 1, 16, numbers.Integral)
         planes = np.atleast_3d(image)
@@ -87,7 +88,9 @@ def get_method(model: Any = "fundus", scale: float | None = None, denoise: float
     if isinstance(model, str | os.PathLike) and model not in MODELS:
         model = Path(model)
         if model.suffix not in (".keras", ".tflite") or not model.is_file():
-            raise InputError(f"{model}: not a .keras or .tflite file, nor one of {', '.join(MODELS)}")
+            raise InputError(
+                f"{model}: not a .keras or .tflite file, nor one of {', '.join(MODELS)}"
+            )
     network, ending = open_network(model, scale), "" if denoise == 1 else f" denoise {denoise:g}"
     checksum = hashlib.sha256(network.weights + ending.encode()).hexdigest()
     enlarge = functools.partial(_by_network, network.runner_for, denoise)
@@ -115,7 +118,12 @@ def _by_network(
         reduced = compose(enlarged.samples, band.shape, dtype=np.float32, clip=False)
         return [enlarged, Layer((1 - denoise) * (band - reduced))]
 
-    return compose(image, pixels.scaled_size(image.shape, factor), layers_of)
+    halo, alignment = runner.contract.halo, runner.contract.alignment
+    if halo is None:  # every band would be the whole image
+        layers = layers_of(image)
+        layers_of, halo = (lambda band: layers), max(image.shape)  # type: ignore[assignment]
+    size = pixels.scaled_size(image.shape, factor)
+    return compose(image, size, layers_of, context=halo + 6, alignment=alignment)
 
 
 def _by_bicubic(image: np.ndarray, factor: float, gain: float = 1) -> np.ndarray:

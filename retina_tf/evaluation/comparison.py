@@ -13,12 +13,12 @@ import numpy as np
 from retina_tf.core import pixels
 from retina_tf.core.atomic import replacing
 from retina_tf.core.errors import InputError
+from retina_tf.datasets import survey
 from retina_tf.evaluation.cases import Case, crops
 from retina_tf.evaluation.edges import draw_basic_edges
 from retina_tf.evaluation.scoring import COLUMNS, Scores, against_bicubic
 from retina_tf.evaluation.trial import Protocol, Trial, to_levels
 from retina_tf.images.files import read_pixels, write_picture
-from retina_tf.datasets import find_photographs
 from retina_tf.images.picture import Frame, Picture
 from retina_tf.upscaling.methods import get_method
 
@@ -30,6 +30,7 @@ Contender = Callable[[Path, np.ndarray], np.ndarray]  # from an input's file nam
 @dataclass
 class Evaluation:
     protocol: Protocol
+    files: str = ""  # how many were taken and left
     scores: dict[tuple[str, str], dict[str, Scores]] = field(default_factory=dict)
     worst: dict[tuple[str, str], list[Case]] = field(default_factory=dict)
     edges_picture: np.ndarray | None = None
@@ -69,7 +70,12 @@ class Evaluation:
             | {"images": {name: finite(scores) for name, scores in self.scores[key].items()}}
             for key, means in self.means().items()
         ]
-        return {"protocol": asdict(self.protocol), "results": rows, "errors": self.errors}
+        return {
+            "protocol": asdict(self.protocol),
+            "files": self.files,
+            "results": rows,
+            "errors": self.errors,
+        }
 
 
 def text_table(labels: list[str], rows: dict[Any, Scores]) -> list[list[str]]:
@@ -83,7 +89,7 @@ def text_table(labels: list[str], rows: dict[Any, Scores]) -> list[list[str]]:
 
 def evaluate(
     photos: Path,
-    models: Sequence[str | Path] = ("fundus",),
+    models: Sequence[Any] = ("fundus",),
     protocol: Protocol = Protocol(),  # noqa: B008, it is frozen
     *,
     outputs: Sequence[Path] = (),
@@ -97,9 +103,15 @@ def evaluate(
 
     `pictures` also collects what the report shows.
     """
-    contenders = {str(name): _model(name, protocol.scale) for name in ("bicubic", *models)}
+    contenders: dict[str, Contender] = {}
+    for model in dict.fromkeys(("bicubic", *models)):
+        method = get_method(model, protocol.scale)
+        name = str(model) if isinstance(model, str | Path) else method.name
+        name += f" {len(contenders)}" * (name in contenders)  # two Keras models can share a name
+        contenders[name] = lambda relative, low, method=method: method(low)  # type: ignore[misc]
     contenders |= {f"{folder}/": _folder(folder, protocol.scale) for folder in outputs}
-    photographs, evaluation = find_photographs(photos, masks)[::every], Evaluation(protocol)
+    found = survey(photos, masks)
+    photographs, evaluation = found.photographs[::every], Evaluation(protocol, str(found))
     for done, photograph in enumerate(photographs, 1):
         name = photograph.path.relative_to(photos if photos.is_dir() else photos.parent).as_posix()
         try:
@@ -147,11 +159,6 @@ def _score(
             case = Case(trial.name, condition, model, scores["gain"], *shown)
         results[condition, model] = scores, case
     return results
-
-
-def _model(name: str | Path, scale: int) -> Contender:
-    method = get_method(name, scale)
-    return lambda relative, low: method(low)
 
 
 def _folder(folder: Path, scale: int) -> Contender:
