@@ -1,20 +1,18 @@
-"""The timed Python calls. Each function returns one, and perhaps a factor for its seconds.
+"""The timed Python calls. Each function returns one.
 
 calls.py NAME ARGUMENT...     prints the seconds of one call for each line read
 """
 
+import os
 import shutil
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 import retina_tf
-from retina_tf.core import pixels
-from retina_tf.core.threads import core_count
 from retina_tf.images.files import read_pixels
 
 
@@ -38,7 +36,7 @@ def upscale_files(path, output):
 def magnify(path, batch_size):
     import tensorflow as tf
 
-    batch = tf.constant(pixels.to_float(np.stack([read_pixels(Path(path))] * int(batch_size))))
+    batch = tf.constant(np.stack([read_pixels(Path(path))] * int(batch_size)) / np.float32(255))
     return warm(lambda: retina_tf.wls.magnify(batch, 2)[0, 0, 0].numpy())
 
 
@@ -63,43 +61,13 @@ def lanczos(path, count=1):
 
 
 def plain_keras(path):
-    image, model = pixels.to_float(read_pixels(Path(path))), retina_tf.load_model("srcnn")
+    image, model = read_pixels(Path(path)) / np.float32(255), retina_tf.load_model("srcnn")
     return warm(partial(model.predict_on_batch, image[None]))
 
 
 def abpn(path, weights):
     image = read_pixels(Path(path))
-    return _interpreter(Path(weights).read_bytes(), image, core_count())
-
-
-def best_int8_rate(path):
-    """As many multiply-adds as fundus spends on the image, all in 32-channel 3×3 layers.
-
-    Each core runs its own interpreter on a tile that fits its cache, which is LiteRT at its best.
-    """
-    from dataclasses import replace
-
-    from retina_tf_export import chain, convert, targets
-
-    fundus = chain.from_keras(retina_tf.load_model("fundus"))
-    first, square, *_, last = fundus.layers
-    depth, tile = 24, 128
-    deep = replace(
-        fundus,
-        geometry=replace(fundus.geometry, halo=depth + 2),
-        layers=(
-            first,
-            *(replace(square, kernel=np.roll(square.kernel, n)) for n in range(depth)),
-            last,
-        ),
-    )
-    content = convert.to_tflite(deep, targets.TARGETS["cpu"], "int8", tile)
-    image, side = read_pixels(Path(path)), tile + 2 * deep.geometry.halo
-    done = sum(x.kernel.size * (side - 2 * n) ** 2 for n, x in enumerate(deep.layers, 1))
-    runs = [_interpreter(content, image[:side, :side], 1) for _ in range(core_count())]
-    share = image[..., 0].size * fundus.multiply_adds / (done * len(runs))
-    pool = ThreadPoolExecutor(len(runs))
-    return warm(lambda: list(pool.map(lambda run: run(), runs))), share
+    return _interpreter(Path(weights).read_bytes(), image, len(os.sched_getaffinity(0)))
 
 
 def warm(call):
@@ -118,9 +86,8 @@ def _interpreter(content, image, threads):
     return interpreter.invoke
 
 
-prepared = globals()[sys.argv[1]](*sys.argv[2:])
-call, factor = prepared if isinstance(prepared, tuple) else (prepared, 1)
+call = globals()[sys.argv[1]](*sys.argv[2:])
 for _ in sys.stdin:
     start = time.perf_counter()
     call()
-    print(factor * (time.perf_counter() - start), flush=True)
+    print(time.perf_counter() - start, flush=True)

@@ -80,29 +80,35 @@ def scores(references, degrade, models, scale, size=1, depth=1, channel=1):
     return np.nanmean(rows, axis=0)
 
 
-def microaneurysms(idrid):
+def microaneurysms(idrid, reduction=IDRID_REDUCTION):
     """A reduced photograph with the labels of its microaneurysms, and of a ring around each."""
     for photograph in find_photographs(idrid):
         mask = next(idrid.rglob(f"{photograph.path.stem}_MA.*"))
         image, _ = photograph.read()
-        size = [round(side * IDRID_REDUCTION / 12) * 12 for side in image.shape[1::-1]]
+        size = [round(side * reduction / 12) * 12 for side in image.shape[1::-1]]
         marked = np.float32(Photograph(mask).read()[0].any(axis=2))
         image, marked = (cv2.resize(x, size, interpolation=cv2.INTER_AREA) for x in (image, marked))
         spots, _ = ndimage.label(marked > 0.5)
-        near, far = (ndimage.maximum_filter(spots, side) for side in (5, 11))
+        near, far = (
+            ndimage.maximum_filter(spots, round(side * reduction / IDRID_REDUCTION) | 1)
+            for side in (5, 11)
+        )
         yield np.float32(image), spots, np.where(near, 0, far)
+
+
+def spot_depths(green, spots, rings):
+    """Of each labelled spot below its ring."""
+    found = np.intersect1d(spots, rings)[1:]
+    ring, spot = (ndimage.mean(green[at > 0], at[at > 0], found) for at in (rings, spots))
+    return ring - spot
 
 
 def real_contrast(cases, degrade, models, scale):
     """For each model: the lesions' summed depth in green, as a share of the reference's."""
     depths = []
     for image, spots, rings in cases:
-        found = np.intersect1d(spots, rings)[1:]
-        greens = [x[..., 1] for x in (image, *upscaled(image, degrade, models, scale))]
-        means = [
-            [ndimage.mean(x[at > 0], at[at > 0], found) for at in (rings, spots)] for x in greens
-        ]
-        depths.append([np.sum(ring - spot) for ring, spot in means])
+        outputs = image, *upscaled(image, degrade, models, scale)
+        depths.append([spot_depths(x[..., 1], spots, rings).sum() for x in outputs])
     reference, *outputs = np.sum(depths, axis=0)
     return np.array(outputs) / reference
 

@@ -9,7 +9,7 @@ import click
 from tables import print_table
 from timing import Call, Program, race
 
-from retina_tf.models import NETWORKS, TRAINED_SCALES, shipped_file
+from retina_tf.models import NETWORKS
 from retina_tf_cli.terminal import EXISTING, FOLDER
 
 HERE, PROGRAM = Path(__file__).parent, Path(sys.executable).with_name("retina-tf")
@@ -17,9 +17,9 @@ ABPN = "base7_D4C28_bs16ps64_lr1e-3_qat.tflite"
 STANDARD, SIZES = "750x576", ("565x584", "1500x1152", "4288x2848")
 TENTH = "1356x901"  # of the largest size's pixels
 FEATURES = {  # the input file, model, scale and denoise
-    **{f"`{m}` ×{s}": ("rgb.png", m, s, 1) for m in NETWORKS for s in TRAINED_SCALES},
+    **{f"`{m}` ×{s}": ("rgb.png", m, s, 1) for m in NETWORKS for s in NETWORKS[m].scales},
     "`fundus` ×2.5": ("rgb.png", "fundus", 2.5, 1),
-    "a `.keras` file": ("rgb.png", shipped_file("fundus", 2, "keras"), 2, 1),
+    "a `.keras` file": ("rgb.png", NETWORKS["fundus"].file(2, "keras"), 2, 1),
     "`wls`": ("rgb.png", "wls", 2, 1),
     "`bicubic`": ("rgb.png", "bicubic", 2, 1),
     "grey": ("grey.png", "fundus", 2, 1),
@@ -32,7 +32,8 @@ FEATURES = {  # the input file, model, scale and denoise
 class Bench:
     """Each section yields the rows of one table."""
 
-    def __init__(self, folder, peers, opencv_python, batch_size):
+    def __init__(self, folder, peers, opencv_python, batch_size, earlier):
+        self.earlier = earlier
         self.folder, self.peers, self.opencv_python = folder, peers, opencv_python
         self.out, self.theirs, self.batch_size = folder / "out", folder / "theirs", batch_size
 
@@ -46,7 +47,10 @@ class Bench:
                 call("upscale", image, "fundus", 3),
                 self.abpn(STANDARD),
             ),
-            ("`fundus`", "LiteRT's best int8 rate"): (fundus, call("best_int8_rate", image)),
+            ("`fundus` ×1", "`fundus` ×2"): (
+                call("upscale", image, "fundus", 1),
+                call("upscale", image, "fundus", 2),
+            ),
             ("`fundus-large`", "FSRCNN"): (large, self.opencv_call("FSRCNN", 2, STANDARD)),
             ("`srcnn`", "plain Keras"): (srcnn, call("plain_keras", image)),
             (f"`wls.magnify`, batch of {self.batch_size}", "Lanczos"): (
@@ -66,6 +70,10 @@ class Bench:
                 self.opencv_script(small, 2, *many.iterdir()),
             ),
         }
+        for name in ("fundus", "fundus-large") if self.earlier else ():
+            ours = call("upscale", image, name, 2)
+            theirs = Call("env", f"PYTHONPATH={self.earlier}", *ours.command)
+            pairs[f"`{name}`", "the earlier release"] = ours, theirs
         yield ["work", "ms", "rival", "its ms", "its time over ours"]
         for (work, rival), pair in pairs.items():
             ours, theirs = (cost.seconds for cost in race(*pair, rounds=2, seconds=3))
@@ -144,14 +152,14 @@ class Bench:
 
 def grid(ours, yardstick, others):
     """Every feature at every size, each against FSRCNN-small at its scale."""
-    rows = {f"FSRCNN-small ×{s}": (s, lambda size, s=s: yardstick(size, s)) for s in TRAINED_SCALES}
+    rows = {f"FSRCNN-small ×{s}": (s, lambda size, s=s: yardstick(size, s)) for s in (2, 3, 4)}
     rows |= {work: (f[2], lambda size, f=f: ours(size, *f)) for work, f in FEATURES.items()}
     sizes = [size.replace("x", "×") for size in SIZES]
     yield ["work", *sizes, "peak MB", "at ten times the pixels: time, memory"]
     rivals = {}
     for work, (scale, at_size) in (rows | others).items():
         *costs, tenth = [race(at_size(size))[0] for size in (*SIZES, TENTH)]
-        theirs = rivals.setdefault(math.ceil(scale), costs)
+        theirs = rivals.setdefault(max(math.ceil(scale), 2), costs)
         pairs = zip(costs, theirs, strict=True)
         times = [f"{ms(a.seconds)} ({b.seconds / a.seconds:.2f})" for a, b in pairs]
         memory = " / ".join(f"{cost.megabytes:,.0f}" for cost in costs)
@@ -173,6 +181,7 @@ SECTIONS = ("targets", "api", "cli", "jobs")
 @click.command(help=__doc__)
 @click.option("--peers", type=FOLDER, required=True, help="Holds the peers' published weights.")
 @click.option("--opencv-python", type=EXISTING, required=True, help="Has opencv-contrib 4.")
+@click.option("--earlier", type=FOLDER, help="A checkout of an earlier release, to race as well.")
 @click.option("--photo", type=EXISTING, help="8-bit. [default: scikit-image's fundus photograph]")
 @click.option("--batch-size", default=1, help="For wls.magnify, which uses a GPU if there is one.")
 @click.option(

@@ -6,12 +6,12 @@ Finished runs are kept, so the command resumes.
 from pathlib import Path
 
 import click
-from retina_tf.training.run import Settings, train
 from tables import print_table
 
 from retina_tf.evaluation.comparison import evaluate
 from retina_tf.evaluation.trial import Protocol
 from retina_tf.models.srcnn import load_published
+from retina_tf.training.trainer import Settings, train
 from retina_tf_cli.terminal import EXISTING, FOLDER, NEW, progress_bar
 
 PAPER = {  # PSNR, SSIM and blur level

@@ -9,19 +9,20 @@ from pathlib import Path
 
 import tensorflow as tf
 
-import retina_tf
 from retina_tf.datasets import Photograph
-from retina_tf.models import parts
+from retina_tf.models.files import open_model
 from retina_tf.training import feed, fit, objective, recipes
+from retina_tf.training.core import Core
 
 STEPS = 460  # enough for the pipeline to make two new pools of examples
 
-recipe, model = recipes.fundus(2), retina_tf.load_model("fundus")
+recipe, core = recipes.fundus(2), Core(open_model("fundus"))
+model = core.model
 stage, photographs = recipe.stages[0], [Photograph(Path(sys.argv[1]))] * 2
-batches = feed.Feed(recipe, parts.geometry(model), photographs, [], 0).batches(stage, STEPS, 0)
+batches = feed.Feed(recipe, core, photographs, [], [], 0).batches(stage, 0)
 clock = tf.data.Dataset.counter().map(lambda _: tf.timestamp())
 timed = tf.data.Dataset.zip(clock, batches, clock)  # which draws from them in this order
-loss, waited = objective.Objective(model, recipe, stage), tf.Variable(0, dtype=tf.float64)
+loss, waited = objective.Objective(core, recipe, stage), tf.Variable(0, dtype=tf.float64)
 
 
 def loss_and_wait(element):

@@ -3,7 +3,7 @@ import sys
 
 from PIL import Image
 
-from retina_tf.models import shipped_file
+from retina_tf.models import NETWORKS
 from retina_tf_cli.main import COMMANDS, main
 
 
@@ -35,7 +35,7 @@ assert not {"numpy", "rich"} & set(sys.modules)
 
 def test_tensorflows_logging_does_not_reach_the_terminal(photos, tmp_path):
     program = "from retina_tf_cli.main import run; run()"
-    options = ["-o", tmp_path, "--model", shipped_file("fundus", 2, "keras")]
+    options = ["-o", tmp_path, "--model", NETWORKS["fundus"].file(2, "keras")]
     command = [sys.executable, "-c", program, "upscale", photos / "images", *options]
     done = subprocess.run(command, capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("4 upscaled\n", "")

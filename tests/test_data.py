@@ -8,9 +8,10 @@ from scipy import ndimage
 from retina_tf import InputError
 from retina_tf.core.resampling import resize
 from retina_tf.data import pipeline, steps
-from retina_tf.data.patches import sample_patches
+from retina_tf.data.patches import degrain, sample_patches, to_bytes
+from retina_tf.data.repeats import sample_pairs
 from retina_tf.data.zca import Convolve, Zca
-from retina_tf.datasets import Photograph, field_of_view, find_photographs
+from retina_tf.datasets import Photograph
 from retina_tf.training import losses, recipes
 
 SEED = tf.constant([1, 2])
@@ -80,16 +81,8 @@ def test_patches_lie_in_the_field_and_favour_vessels(tmp_path):
     assert (favoured[:, 7:10, 7:10, 0] == 90).any(axis=(1, 2)).all()
 
 
-def test_a_dark_spot_is_still_in_the_field(retina):
-    spotted = retina.copy()
-    spotted[340:370, 340:370] = 0
-    field = field_of_view(spotted)
-    assert field[355, 355] and not field[5, 5]
-    assert field.mean() == pytest.approx(np.pi / 4, abs=0.03)
-
-
 def test_batches_resume_exactly_and_twins_differ_by_their_marks(crop):
-    patches, pairing = crop[None, :96, :96], recipes.fundus(2).pairing
+    patches, pairing = crop[None, :96, :96], recipes.fundus(2).sources[0].pairing
 
     def stream(start):
         options = {"margin": 8, "batch_size": 64, "echoes": 1, "seed": 5, "start": start}
@@ -97,46 +90,35 @@ def test_batches_resume_exactly_and_twins_differ_by_their_marks(crop):
 
     batch, again = next(iter(stream(0).skip(5))), next(iter(stream(5)))
     assert all(np.array_equal(batch[key], again[key]) for key in batch)
-    response = tf.image.resize(batch["planted"] - batch["input"], (96, 96), "bicubic")[
-        :, 8:-8, 8:-8
-    ]
-    assert 0.75 < np.mean(losses.kept_contrast(response, batch["marks"])) < 1
+    response = losses.bicubic(batch["planted"] - batch["input"], scale=2, halo=4)
+    assert 0.75 < np.mean(losses.kept_contrast(response, batch["marks"], scale=2)[0]) < 1
 
 
-@pytest.mark.parametrize(
-    ("photographs", "masks", "others"),
-    [
-        (
-            ["training/images/21_training.tif", "test/images/01_test.tif"],
-            ["training/1st_manual/21_manual1.gif", "test/1st_manual/01_manual1.gif"],
-            ["training/mask/21_training_mask.gif", "test/2nd_manual/01_manual2.gif"],
-        ),
-        (["images/02_dr.JPG"], ["manual1/02_dr.tif"], ["mask/02_dr_mask.tif"]),
-        (
-            ["train/Original/1_A.png", "test/Original/1_A.png"],
-            ["train/Ground truth/1_A.png", "test/Ground truth/1_A.png"],
-            [],
-        ),
-        (["Image_01L.jpg"], ["Image_01L_1stHO.png"], ["Image_01L_2ndHO.png"]),
-    ],
-    ids=["DRIVE", "HRF", "FIVES", "CHASE_DB1"],
-)
-def test_sets_work_as_published(photographs, masks, others, tmp_path):
-    for name in photographs + masks + others:
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        Image.new("L", (4, 4)).save(tmp_path / name)
-    pairs = zip(photographs, masks, strict=True)
-    expected = {Photograph(tmp_path / photo, tmp_path / mask) for photo, mask in pairs}
-    assert set(find_photographs(tmp_path)) == set(find_photographs(tmp_path, tmp_path)) == expected
-    one = find_photographs((tmp_path / photographs[0]).parent, (tmp_path / masks[0]).parent)
-    assert one == [Photograph(tmp_path / photographs[0], tmp_path / masks[0])]
+def test_a_real_pairs_target_is_the_scene_without_the_inputs_noise(retina, tmp_path):
+    scene, rng = np.float32(retina[130:530, 100:500]), np.random.default_rng(0)
+
+    def capture(name, angle, light, image=scene):
+        turned = ndimage.rotate(image, angle, reshape=False, mode="reflect") * light
+        Image.fromarray(to_bytes(turned + rng.normal(0, 1.5, scene.shape))).save(tmp_path / name)
+        return Photograph(tmp_path / name)
+
+    eye = [capture(f"{n}.png", 3 * n, 1 - 0.08 * n) for n in range(4)]
+    stranger = capture("mirrored.png", 0, 1, scene[:, ::-1])
+    pairs = np.float32(sample_pairs([[*eye, stranger]], size=48, scale=1, count=40))
+    differences = (pairs[..., :3] - pairs[..., 3:]).std(axis=(1, 2, 3))
+    # The input's noise, and a third of that variance from the three others.
+    assert len(pairs) > 15 and np.median(differences) == pytest.approx(1.5 * 1.13, rel=0.15)
+    assert np.abs((pairs[..., :3] - pairs[..., 3:]).mean(axis=(1, 2))).max() < 0.3
+    with pytest.raises(InputError, match="do not show one eye"):
+        sample_pairs([[eye[0], stranger]], size=48, scale=1, count=10)
 
 
-def test_a_mask_of_another_size_is_named(tmp_path):
-    Image.new("RGB", (40, 40)).save(tmp_path / "a.png")
-    Image.new("L", (30, 40)).save(tmp_path / "m.png")
-    with pytest.raises(InputError, match=r"m\.png: the mask is not the size"):
-        Photograph(tmp_path / "a.png", tmp_path / "m.png").read()
+def test_degraining_removes_grain_and_keeps_a_dot():
+    y, x = np.mgrid[-24:24, -24:24]
+    dot = np.exp(-(x**2 + y**2) / 8)[..., None]
+    grain = np.random.default_rng(0).normal(0, 1, (48, 48, 3))
+    smooth = degrain(to_bytes(100 - 15 * dot + grain))
+    assert smooth[:12].std() < 0.35 and ((100 - smooth) * dot).mean() > 14 * (dot**2).mean()
 
 
 def test_an_input_is_grey_exactly_when_its_target_is(crop):

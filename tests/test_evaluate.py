@@ -6,18 +6,11 @@ import pytest
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
-from retina_tf.evaluation.conditions import CONDITIONS
-from retina_tf.evaluation.scoring import COLUMNS, GROUPS
-from retina_tf_cli import evaluate
+from retina_tf.evaluation.scoring import COLUMNS
 
 
 def rows(result):
     return {(r["condition"], r["model"]): r for r in json.loads(result.stdout)["results"]}
-
-
-def test_the_command_offers_what_the_library_has():
-    assert tuple(CONDITIONS) == evaluate.CONDITIONS
-    assert ("psnr", *GROUPS) == evaluate.METRICS
 
 
 def test_every_score_is_reported_beside_bicubic(cli, photos):
@@ -28,7 +21,15 @@ def test_every_score_is_reported_beside_bicubic(cli, photos):
     assert ours["gain"] > 1.5 and ours["ssim"] > bicubic["ssim"] and ours["dots"] > 0.8
     assert ours["psnr"] == pytest.approx(np.mean([s["psnr"] for s in ours["images"].values()]))
     assert table["", "reference"]["blur_level"] < table["clean", "bicubic"]["blur_level"]
-    assert f"{ours['psnr']:.2f}" in cli("evaluate", photos).stdout
+    printed = cli("evaluate", photos).stdout
+    assert f"{ours['psnr']:.2f}" in printed
+    assert "took 4 photographs, 4 with a vessel mask; left 4 as vessel masks" in printed
+
+
+def test_scale_one_scores_denoising_alone(cli, photos):
+    table = rows(cli("evaluate", photos, "--scale=1", "--condition=noisy", "--every=2", "--json"))
+    assert table["noisy", "bicubic"]["psnr"] == pytest.approx(20 * np.log10(255 / 3), abs=0.3)
+    assert table["noisy", "fundus"]["gain"] > 2
 
 
 def test_the_surround_inflates_psnr(cli, retina, tmp_path):

@@ -5,20 +5,18 @@ import re
 import shutil
 import subprocess
 import sys
-from dataclasses import replace
 
 import numpy as np
 import pytest
-import tensorflow as tf
+import strangers
 from ai_edge_litert.interpreter import Interpreter
-from retina_tf_export.chain import from_keras
 
 import retina_tf
 from retina_tf import InputError
 from retina_tf.core import pixels
 from retina_tf.models import parts
 from retina_tf.runtime import Upscaler
-from retina_tf_export import export, quantize, run, targets
+from retina_tf_export import export, exporter, rounding
 
 
 @pytest.fixture(scope="module")
@@ -42,6 +40,7 @@ def example(folder, card, which):
         ("fundus", 2, "npu", "int8", 0.15),
         ("fundus", 4, "npu", "int8", 0.2),
         ("fundus", 2, "micro", "int8", 0.15),
+        ("fundus", 1, "npu", "int8", 0.15),
         ("fundus", 3, "gpu", "float16", 0.1),
         ("srcnn", 3, "cpu", "float32", 0.001),
         ("srcnn", 2, "micro", "int8", 0.4),
@@ -81,7 +80,7 @@ def test_fixed_tiles_leave_no_seams_at_any_size(exported, crop):
         assert np.array_equal(small(crop[:height, :width]), large(crop[:height, :width]))
 
 
-@pytest.mark.parametrize("scale", [2, 4])
+@pytest.mark.parametrize("scale", [1, 2, 4])
 def test_vela_leaves_nothing_on_the_cpu(exported, scale, tmp_path):
     model = exported("fundus", scale, "npu")[0] / "model.tflite"
     options = ["--accelerator-config", "ethos-u55-256", "--output-dir", tmp_path]
@@ -117,21 +116,21 @@ def test_the_c_array_holds_the_model(exported, tmp_path):
     assert subprocess.check_output(tmp_path / "a.out") == (folder / "model.tflite").read_bytes()
 
 
-def test_fine_tuning_rescues_what_rounding_spoils(tmp_path):
+def test_fitting_rescues_what_rounding_spoils(tmp_path):
     model = retina_tf.load_model("fundus")
     first, second = parts.learned_layers(model)[:2]
     # A channel that never fires, with a huge weight on it: the int8 grid of the rest gets coarse.
     (kernel, bias), (following, its_bias) = first.get_weights(), second.get_weights()
-    kernel[..., 0], bias[0], following[1, 1, 0] = 0, -1, 8 * np.abs(following).max()
+    kernel[..., 0], bias[0], following[1, 1, 0] = 0, -1, 40 * np.abs(following).max()
     first.set_weights([kernel, bias])
     second.set_weights([following, its_bias])
     model.save(tmp_path / "m.keras")
-    card = export(tmp_path / "m.keras", tmp_path / "out", max_loss=0.4)
+    card = export(tmp_path / "m.keras", tmp_path / "out")
     assert card["fine_tuned"]
-    assert max(card["loss_db"].values()) <= 0.4
+    assert max(card["loss_db"].values()) <= 0.1
 
 
-def test_a_failed_check_leaves_nothing(tmp_path, monkeypatch):
+def test_a_failed_check_leaves_nothing(tmp_path):
     with pytest.raises(InputError, match="cannot go to npu: Ethos-U55"):
         export("fundus", tmp_path / "out", scale=3, target="npu")
     with pytest.raises(InputError, match="target coral: not one of"):
@@ -140,32 +139,64 @@ def test_a_failed_check_leaves_nothing(tmp_path, monkeypatch):
         export("fundus", tmp_path / "out", photos=str(tmp_path / "absent"))
     with pytest.raises(InputError, match="takes only int8"):
         export("fundus", tmp_path / "out", target="micro", precision="float16")
-    monkeypatch.setattr(run, "TUNING_STEPS", 1)
     with pytest.raises(InputError, match="over the bound"):
         export("fundus", tmp_path / "out", max_loss=-1)
-    plain = replace(targets.TARGETS["npu"], shuffle=tf.nn.depth_to_space)
-    monkeypatch.setitem(targets.TARGETS, "npu", plain)
-    with pytest.raises(InputError, match="does not run DEPTH_TO_SPACE"):
-        export("fundus", tmp_path / "out", target="npu")
+    with pytest.raises(InputError, match="does not run GELU"):
+        export(strangers.u_net(), tmp_path / "out", target="micro")
     assert not (tmp_path / "out").exists()
 
 
-def test_a_strangers_files_are_not_overwritten(tmp_path):
-    (tmp_path / "README.md").write_text("mine")
-    with pytest.raises(InputError, match=r"README\.md: would be overwritten"):
-        export("fundus", tmp_path)
+@pytest.mark.parametrize(("precision", "levels"), [("float32", 1.5), ("int8", 10)])
+def test_a_file_that_is_not_the_model_is_not_written(precision, levels, tmp_path, monkeypatch):
+    graph_of = exporter.Tiles.graph
+
+    def brighter_in_one_phase(tiles, tile):
+        graph = graph_of(tiles, tile)
+        last = next(conv for conv in graph.named("CONV_2D") if conv.inputs[1].shape[:2] == (12, 3))
+        last.inputs[2].value[0] += levels / 255
+        return graph
+
+    monkeypatch.setattr(exporter.Tiles, "graph", brighter_in_one_phase)
+    with pytest.raises(InputError, match="changes a pixel by"):
+        export("fundus", tmp_path / "out", precision=precision, max_loss=100)
+    assert not (tmp_path / "out").exists()
+
+
+def test_only_an_exports_own_unchanged_files_are_replaced_or_deleted(exported, tmp_path):
+    shutil.copytree(exported("fundus", 2, "micro")[0], tmp_path, dirs_exist_ok=True)
+    (tmp_path / "model.c").write_text("mine")
+    export("fundus", tmp_path)
+    assert (tmp_path / "model.c").read_text() == "mine" and not (tmp_path / "model.h").exists()
+    with pytest.raises(InputError, match=r"model\.c: would be overwritten"):
+        export("fundus", tmp_path, target="micro")
+    for name in ("README.md", "model.json"):
+        (tmp_path / name).write_text("[]")
+        with pytest.raises(InputError, match=f"{name}: would be overwritten"):
+            export("fundus", tmp_path)
+
+
+def test_a_model_that_does_not_match_its_card_is_refused(exported, crop, tmp_path):
+    shutil.copytree(exported("fundus", 2, "micro")[0], tmp_path, dirs_exist_ok=True)
+    retina_tf.upscale(crop, model=tmp_path / "model.tflite")
+    shutil.copy(exported("fundus", 2, "npu")[0] / "model.tflite", tmp_path)
+    with pytest.raises(InputError, match=r"does not match the checksum in model\.json"):
+        retina_tf.upscale(crop, model=tmp_path / "model.tflite")
 
 
 def test_rounding_keeps_a_zero_sum():
-    kernel = parts.zero_sum(tf.random.stateless_normal((5, 5, 3, 8), (0, 1)))
-    levels = quantize.round_kernel(kernel) / np.abs(kernel).max(axis=(0, 1, 2)) * 127
-    np.testing.assert_allclose(levels, np.rint(levels), atol=1e-3)
-    assert not np.rint(levels).sum(axis=(0, 1)).any()
+    kernel = np.random.default_rng(0).normal(size=(8, 5, 5, 3))
+    kernel -= kernel.mean(axis=(1, 2), keepdims=True)
+    levels, steps = rounding.keeping_sums(kernel)
+    assert np.array_equal(levels, np.rint(levels)) and not levels.sum(axis=(1, 2)).any()
+    assert np.abs(levels - kernel / steps[:, None, None, None]).max() < 1
 
 
-def test_an_srcnn_trained_elsewhere_is_restated_exactly(crop):
+def test_an_srcnn_trained_elsewhere_is_exported_exactly(crop, tmp_path):
     model, rng = retina_tf.load_model("srcnn"), np.random.default_rng(0)
     for layer in parts.learned_layers(model):
         layer.set_weights([w + rng.normal(0, 1e-3, w.shape) for w in layer.get_weights()])
-    batch = pixels.to_float(crop[None, :30, :30])
-    np.testing.assert_allclose(from_keras(model)(batch), parts.core_of(model)(batch), atol=1e-5)
+    export(model, tmp_path, precision="float32", tile=16)
+    image = pixels.to_float(crop[:30, :30])
+    np.testing.assert_allclose(
+        Upscaler(tmp_path / "model.tflite")(image), model(image[None])[0], atol=1e-5
+    )

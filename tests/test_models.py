@@ -14,8 +14,9 @@ from retina_tf.core.resampling import resize
 from retina_tf.models import fundus, parts, srcnn
 
 
-@pytest.mark.parametrize("scale", models.TRAINED_SCALES)
-@pytest.mark.parametrize("name", models.NETWORKS)
+@pytest.mark.parametrize(
+    ("name", "scale"), [(spec.name, s) for spec in models.NETWORKS.values() for s in spec.scales]
+)
 def test_the_keras_model_is_what_the_runtime_runs(name, scale, crop):
     model = retina_tf.load_model(name, scale)
     for image in (pixels.to_float(crop[:21, :30]), np.full((1, 1, 3), 0.5, np.float32)):
@@ -35,12 +36,12 @@ for path in sys.argv[1:]:
     losses = model.fit(x, x.repeat(3, 1).repeat(3, 2), epochs=8, verbose=0).history["loss"]
     assert losses[-1] < losses[0], losses
 """
-    files = [models.shipped_file(name, 3, "keras") for name in models.NETWORKS]
+    files = [spec.file(3, "keras") for spec in models.NETWORKS.values()]
     subprocess.run([sys.executable, "-c", program, *files], check=True)
 
 
 def test_a_model_file_carries_its_scale(crop):
-    path = models.shipped_file("fundus", 3, "keras")
+    path = models.NETWORKS["fundus"].file(3, "keras")
     output = retina_tf.upscale(crop, model=path)
     assert np.abs(output - retina_tf.upscale(crop, 3).astype(int)).mean() < 0.2
     with pytest.raises(InputError, match="×3 model"):
@@ -50,7 +51,7 @@ def test_a_model_file_carries_its_scale(crop):
 def test_other_files_are_refused(tmp_path):
     (tmp_path / "cut.keras").write_bytes(b"PK")
     keras.Sequential([keras.Input((2,)), keras.layers.Dense(1)]).save(tmp_path / "other.keras")
-    for name, words in (("cut", "damaged"), ("other", "not a network"), ("absent", "neither")):
+    for name, words in (("cut", "damaged"), ("other", "not an upscaler"), ("absent", "neither")):
         with pytest.raises(InputError, match=f"{name}.keras: {words}"):
             retina_tf.load_model(tmp_path / f"{name}.keras")
 
@@ -83,7 +84,15 @@ def test_published_weights_are_read_as_matlab_stores_them(tmp_path, crop):
 
 
 def test_a_larger_network_takes_over_exactly(crop):
-    small, large = retina_tf.load_model("fundus"), fundus.build(2, "fundus-large")
-    parts.take_over(small, large)
+    small, large = retina_tf.load_model("fundus"), models.NETWORKS["fundus-large"].build(2)
+    fundus.take_over(small, large)
     batch = pixels.to_float(crop[None, :30, :30])
     np.testing.assert_allclose(large(batch), small(batch), atol=1e-6)
+
+
+def test_at_scale_one_a_network_starts_as_the_mean_of_its_phases(crop):
+    doubling, same_size = retina_tf.load_model("fundus"), models.NETWORKS["fundus"].build(1)
+    fundus.take_over(doubling, same_size)
+    batch = pixels.to_float(crop[None, :30, :30]) / 2
+    binned = keras.layers.AveragePooling2D(2)(doubling(batch))
+    np.testing.assert_allclose(same_size(batch), binned, atol=1e-6)

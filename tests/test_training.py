@@ -1,20 +1,26 @@
 import csv
 import json
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
+import keras
 import numpy as np
 import pytest
 import tensorflow as tf
 from PIL import Image
-from retina_tf.training.run import Settings, train
 
 import retina_tf
-from retina_tf.data.marks import random_marks
+from retina_tf.data.marks import Marks
 from retina_tf.datasets import find_photographs
 from retina_tf.models import parts
-from retina_tf.training import recipes
+from retina_tf.training import losses, recipes
 from retina_tf.training.feed import split_photographs
+from retina_tf.training.fit import fit, make_optimizer
+from retina_tf.training.trainer import Settings, train
+
+STORED = Path(__file__).parent / "fixtures" / "release_0_3_0" / "model.keras"
 
 
 def learned(model):
@@ -36,8 +42,8 @@ def interrupt_at(wanted):
 
 def test_a_run_learns_and_leaves_its_record(trained):
     rows = list(csv.DictReader((trained / "history.csv").read_text().splitlines()))
-    assert [int(row["step"]) for row in rows] == [20, 40, 60, 80, 90, 100]
-    assert float(rows[-1]["validation_gain"]) > float(rows[0]["validation_gain"]) + 0.25
+    assert [int(row["step"]) for row in rows] == [20, 40, 60, 80, 85, 100]
+    assert float(rows[-1]["validation_gain"]) > float(rows[0]["validation_gain"]) + 0.5
     assert np.asarray(Image.open(trained / "history.png")).std() > 0
     flat = np.full((5, 5, 3), 200, np.uint8)
     assert (retina_tf.upscale(flat, model=trained / "model.keras") == 200).all()
@@ -52,9 +58,9 @@ def test_resuming_equals_an_unbroken_run_and_keeps_layers_frozen(photos, tmp_pat
     train(settings, tmp_path / "broken", progress=lambda step, _: steps.append(step))
     assert steps == [30]
     whole, resumed = (tmp_path / name / "model.keras" for name in ("whole", "broken"))
-    assert unchanged("fundus", resumed) == [True, True, False, False, False]
+    assert unchanged("fundus", resumed) == [True, True, False, False, False, False, False]
     np.testing.assert_allclose(*(np.concatenate(learned(m)) for m in (whole, resumed)), atol=1e-5)
-    assert len(retina_tf.load_model(resumed).trainable_weights) == 10
+    assert len(retina_tf.load_model(resumed).trainable_weights) == 14
 
 
 def test_the_papers_second_stage_trains_only_the_third_layer(photos, tmp_path):
@@ -74,19 +80,67 @@ def test_the_papers_second_stage_trains_only_the_third_layer(photos, tmp_path):
     [("srcnn-plain", 0, 0), ("srcnn-noise", 4.3, 0), ("srcnn", 4.3, 0), ("srcnn-literal", 0, 6)],
 )
 def test_recipes_put_the_noise_where_they_say(name, input_noise, target_noise):
-    pairing = recipes.get_recipe(name, 2).pairing
+    pairing = recipes.get_recipe(name, 2).sources[0].pairing
     example = pairing(tf.fill((96, 96, 3), 100), tf.constant([0, 1]), 0)
     assert np.std(example["input"]) * 255 == pytest.approx(input_noise, abs=0.3)
     assert np.std(example["target"]) * 255 == pytest.approx(target_noise, abs=0.3)
 
 
 def test_erasing_or_exaggerating_a_mark_costs_and_keeping_it_does_not():
-    marks = random_marks(80, tf.constant([0, 1]))[None]
+    marks, contrast = Marks((1, 2), (5, 10))(80, 2, tf.constant([0, 1]))[None], recipes.STRICT[0]
 
-    def cost(kept):
-        return float(recipes.fundus(2).stages[-1].contrast(kept * marks, 0.8 * marks, marks))
+    def cost(share):
+        ours, bicubics = (losses.kept_contrast(x * marks, marks, 2)[0] for x in (share, 0.8))
+        return float(contrast(ours, bicubics))
 
     assert cost(0.3) > cost(0.7) > cost(0.9) == cost(1.0) == 0 < cost(1.3)
+
+
+def test_soap_solves_a_least_squares_problem_on_which_adam_crawls():
+    rng = np.random.default_rng(0)
+    mixing = np.linalg.qr(rng.normal(size=(12, 12)))[0] * np.logspace(0, -2, 12)
+    inputs, answer = np.float32(rng.normal(size=(256, 12)) @ mixing.T), rng.normal(size=(12, 3))
+    batches = tf.data.Dataset.from_tensors({"x": inputs, "y": np.float32(inputs @ answer)}).repeat()
+
+    def distance(name):
+        weights, optimizer = keras.Variable(np.zeros((12, 3), "f")), make_optimizer(name, 0.1, 400)
+        optimizer.build([weights])
+
+        def loss_of(batch):
+            return tf.reduce_mean((batch["x"] @ weights - batch["y"]) ** 2)
+
+        list(fit(loss_of, batches, optimizer, [weights], 400))
+        return np.abs(weights.numpy() - answer).max()
+
+    assert distance("soap") < 0.01 and distance("adam") > 0.1
+
+
+def test_a_finished_run_stays_and_a_changed_one_is_refused(cli, photos, tmp_path):
+    shutil.copytree(photos / "images", tmp_path / "photos")
+    start, run = retina_tf.load_model("fundus"), tmp_path / "run"
+    start.save(tmp_path / "start.keras")
+    command = (
+        "train",
+        tmp_path / "photos",
+        "-o",
+        run,
+        "--from",
+        tmp_path / "start.keras",
+        "--steps",
+        1,
+    )
+    assert "photos: took 4 photographs; left none" in cli(*command).stdout
+    written = (run / "model.keras").stat().st_mtime_ns
+    assert "was finished" in cli(*command).stdout
+    start.get_layer("conv3").bias.assign_add([0.1] * 32)
+    start.save(tmp_path / "start.keras")
+    assert "the starting weights changed since" in cli(*command).stderr
+    (tmp_path / "photos" / "0.png").unlink()
+    stored = json.loads((run / "run.json").read_text())
+    stored["made_from"]["recipe"] = "another release's"
+    (run / "run.json").write_text(json.dumps(stored))
+    assert "the recipe and the files of photos and the starting" in cli(*command).stderr
+    assert (run / "model.keras").stat().st_mtime_ns == written
 
 
 def test_validation_photographs_are_never_trained_on(photos):
@@ -101,7 +155,7 @@ def test_several_devices_share_the_work(photos, tmp_path):
 import sys, pathlib, tensorflow as tf
 cpu = tf.config.list_physical_devices("CPU")[0]
 tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
-from retina_tf.training.run import Settings, train
+from retina_tf.training.trainer import Settings, train
 photos, folder = map(pathlib.Path, sys.argv[1:])
 strategy = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
 train(Settings(photos, steps=40), folder, strategy=strategy)
@@ -125,7 +179,9 @@ def test_mistakes_get_one_line_before_training_starts(cli, photos, trained, tmp_
         (photos, "--from", "srcnn", "--jpeg", 70, 80): "neither --jpeg",
         (photos, "--captures", tmp_path / "empty"): "empty: no photographs",
         (photos, "--from", "fundus-large", "--recipe", "fundus"): "not for a fundus-large",
-        (photos, "--freeze", 5): "only 5 layers",
+        (photos, "--freeze", 7): "only 7 layers",
+        (photos, "--pairs", photos): "needs two subfolders",
+        (photos, "--from", STORED, "--scale", 3): "can change its scale",
         (photos, "--from", "srcnn", "--recipe", "fundus"): "not for a srcnn",
     }.items():
         result = cli("train", *arguments, "-o", tmp_path / "run")

@@ -6,14 +6,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
+from scipy import ndimage
 
 import retina_tf
 from retina_tf import InputError, models
-from retina_tf.core import pixels
+from retina_tf.core import pixels, resampling
 from retina_tf.evaluation import conditions, lesions
 from retina_tf.evaluation.fidelity import psnr
 
-SHIPPED = [(name, scale) for name in models.NETWORKS for scale in models.TRAINED_SCALES]
+SHIPPED = [(spec.name, scale) for spec in models.NETWORKS.values() for scale in spec.scales]
 
 
 def degraded(image, condition, scale):
@@ -26,7 +27,7 @@ def degraded(image, condition, scale):
     channels=st.sampled_from([(), (1,), (2,), (3,), (4,)]),
     dtype=st.sampled_from([np.uint8, np.uint16, np.float16, np.float32, np.float64]),
     scale=st.sampled_from([1, 1.5, 2, 2.3, 3, 4, 5.5]),
-    model=st.sampled_from([*models.NETWORKS, *models.INTERPOLATORS]),
+    model=st.sampled_from(list(models.MODELS)),
     denoise=st.sampled_from([1, 0.3]),
 )
 def test_shape_and_type_are_kept(size, channels, dtype, scale, model, denoise):
@@ -65,7 +66,7 @@ def test_a_blob_keeps_its_place(model, scale, dtype):
 
 
 @pytest.mark.parametrize("model", ["fundus", "fundus-large"])
-@pytest.mark.parametrize("scale", models.TRAINED_SCALES)
+@pytest.mark.parametrize("scale", [1, 2, 3, 4])
 @pytest.mark.parametrize(("level", "peak", "sigma"), [(25, 150, 3), (230, -150, 3), (20, 50, 2)])
 def test_a_bold_grey_spot_is_not_distorted(model, scale, level, peak, sigma):
     def spot(scale):
@@ -84,21 +85,21 @@ def test_gain_on_noise_and_int8_is_close_to_float(model, scale, retina):
     float32 = pixels.from_float(retina_tf.upscale(pixels.to_float(low), scale, model), np.uint8)
     scores = [psnr(np.float32(reference), x) for x in (int8, float32, bicubic)]
     least_gains, most_loss = ((0, -0.2, -0.2), 0.3) if model == "srcnn" else ((1.5, 1, 0.5), 0.1)
-    assert scores[0] > scores[2] + least_gains[scale - 2]
+    assert scores[0] > scores[2] + least_gains[max(scale - 2, 0)]
     assert scores[1] - scores[0] < most_loss
 
 
-@pytest.mark.parametrize("condition", [conditions.clean, conditions.noisy, conditions.lowlight])
+@pytest.mark.parametrize("condition", ["clean", "noisy", "lowlight", "jpeg"])
 @pytest.mark.parametrize("model", ["fundus", "fundus-large"])
-@pytest.mark.parametrize("depth", [1, 0.5, -1])
-def test_faint_marks_survive(condition, model, depth, retina):
-    reference = np.float32(retina[160:560, 160:560])
-    marks = lesions.scatter_marks(np.ones((400, 400), bool), np.random.default_rng(0))
+@pytest.mark.parametrize(("scale", "depth"), [(2, 1), (2, 0.5), (2, -1), (1, 1), (3, 1), (4, 1)])
+def test_faint_marks_survive(condition, model, scale, depth, retina):
+    reference, condition = np.float32(retina[160:568, 160:568]), conditions.CONDITIONS[condition]
+    marks = lesions.scatter_marks(np.ones((408, 408), bool), np.random.default_rng(0))
     planted = reference + depth * (marks.plant(reference) - reference)
 
     def kept(model):
         plain, marked = (
-            np.float32(retina_tf.upscale(degraded(x, condition, 2), 2, model))[..., 1]
+            np.float32(retina_tf.upscale(degraded(x, condition, scale), scale, model))[..., 1]
             for x in (reference, planted)
         )
         change = (planted - reference)[..., 1]
@@ -112,8 +113,74 @@ def test_dim_data_is_upscaled_like_full_range(bits, crop):
     dim = np.rint(crop / crop.max() * (2**bits - 1)).astype(np.uint16)
     gain = 2 ** (16 - bits)
     output, full = retina_tf.upscale(dim), retina_tf.upscale(dim * gain)
-    assert np.abs(output - full / gain)[full < 65535].max() <= 0.5 + 1 / gain
+    assert np.abs(output - np.minimum(full / gain, 2**bits - 1)).max() <= 0.5 + 1 / gain
     assert abs(output.mean() / dim.mean() - 1) < 0.001
+
+
+@pytest.mark.parametrize("model", ["fundus", "wls", "bicubic"])
+@pytest.mark.parametrize("bits", [None, 12])
+def test_twelve_bits_stay_twelve_and_a_white_label_changes_only_its_corner(model, bits, crop):
+    image = crop.astype(np.uint16) * 16
+    image[50:70, 60:90] = 4095
+    plain = retina_tf.upscale(image, model=model, bits=bits)
+    image[:14, :30] = 65535
+    labelled = retina_tf.upscale(image, model=model, bits=bits)
+    assert plain.max() == 4095 and (labelled[:24, :56] == 65535).all()
+    assert np.array_equal(labelled[56:], plain[56:])
+
+
+def test_stated_bits_come_before_the_measure(crop):
+    dark = crop.astype(np.uint16) * 4  # looks like 10 bits
+    stated, full = retina_tf.upscale(dark, bits=12), retina_tf.upscale(dark * 16, bits=16)
+    assert (
+        np.abs(stated - full / 16).max() <= 0.6 < np.abs(retina_tf.upscale(dark) - full / 16).max()
+    )
+
+
+@pytest.mark.parametrize("scale", [1.5, 2])
+def test_bands_leave_no_seams(scale, retina, monkeypatch):
+    image = degraded(retina[100:300, 100:250], conditions.noisy, 1)
+    whole = retina_tf.upscale(image, scale, denoise=0.5)
+    monkeypatch.setattr(resampling, "BAND", 37)
+    monkeypatch.setattr(resampling, "BAND_WIDTH", 45)
+    assert np.abs(retina_tf.upscale(image, scale, denoise=0.5) - whole.astype(int)).max() <= 1
+
+
+@pytest.mark.parametrize("model", ["fundus", "fundus-large"])
+def test_a_cameras_grain_goes(model, retina):
+    rng, scene = np.random.default_rng(0), resampling.resize(retina[250:370, 420:540], (300, 300))
+    grain = ndimage.gaussian_filter(rng.normal(0, 3.5, (300, 300, 1)), (0.6, 0.6, 0))
+    grain = grain + ndimage.gaussian_filter(rng.normal(0, 6, scene.shape), (1.5, 1.5, 0))
+    photo = pixels.from_float((scene + grain) / 255, np.uint8)
+    greens = (np.float32(retina_tf.upscale(photo, 2, m)[..., 1]) for m in (model, "bicubic"))
+    ours, bicubics = ((x - ndimage.gaussian_filter(x, 2)).std() for x in greens)
+    assert ours < 0.65 * bicubics
+
+
+@pytest.mark.parametrize("model", ["fundus", "fundus-large"])
+def test_noise_far_beyond_training_gives_no_blocks(model):
+    noise = np.random.default_rng(0).normal(128, 40, (80, 80, 3)).clip(0, 255).astype(np.uint8)
+    ours, bicubic = (np.float32(retina_tf.upscale(noise, 2, name)) for name in (model, "bicubic"))
+
+    def blockiness(image):  # steps between input pixels, over those within one
+        steps = np.abs(np.diff(image, axis=1))
+        return steps[:, 1::2].mean() / steps[:, ::2].mean()
+
+    assert blockiness(ours) < 1.3 * blockiness(bicubic)
+    assert (ours - bicubic).std() < 0.3 * bicubic.std()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
+@pytest.mark.parametrize(("shape", "options"), [((2400, 2400), {}), ((30000, 40), {"scale": 2.5})])
+def test_memory_stays_under_twice_the_arrays_and_300_mb(shape, options):
+    program = f"""
+import numpy, retina_tf
+image = numpy.random.default_rng(0).integers(90, 99, (*{shape}, 3), "uint8")
+output = retina_tf.upscale(image, **{options})
+peak = next(line for line in open("/proc/self/status") if "VmHWM" in line).split()[1]
+print(1024 * int(peak) - 2 * (image.nbytes + output.nbytes))
+"""
+    assert int(subprocess.check_output([sys.executable, "-c", program])) < 300e6
 
 
 def test_sixteen_bits_lose_no_precision():
@@ -168,7 +235,7 @@ print({"tensorflow", "keras"} & set(sys.modules))
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
 
 
-@pytest.mark.parametrize("scale", models.TRAINED_SCALES)
+@pytest.mark.parametrize("scale", [1, 2, 3, 4])
 @pytest.mark.parametrize("model", ["fundus", "fundus-large"])
 def test_noisy_grey_keeps_its_level_and_loses_noise(model, scale, retina):
     reference = np.float32(retina[200:440, 120:360, 1:2])

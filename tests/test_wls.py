@@ -138,13 +138,12 @@ def test_only_luma_is_solved():
 
 
 def test_mixed_sizes_in_tf_data_compile_once():
-    traces = tiled._compiled(1.5, wls.DEFAULT, tf.float32).experimental_get_tracing_count
-    before = traces()
+    tiled._compiled.cache_clear()
     sizes = tf.data.Dataset.from_tensor_slices([[5, 9], [140, 30], [33, 33]])
     images = sizes.map(lambda size: tf.fill((1, size[0], size[1], 1), 0.25))
     outputs = list(images.map(lambda batch: wls.magnify(batch, 1.5)))
     assert [output.shape[1:3] for output in outputs] == [(8, 14), (210, 45), (50, 50)]
-    assert traces() - before <= 1
+    assert tiled._compiled(1.5, wls.DEFAULT, tf.float32).experimental_get_tracing_count() == 1
 
 
 def test_layer_saves_and_passes_gradients(tmp_path, crop):
@@ -172,7 +171,7 @@ def test_the_shipped_litert_file_is_this_kernel(factor, channels):
 def test_dim_sixteen_bit_data_is_solved_like_full_range():
     image = data.camera()[80:140, 150:210].astype(np.uint16)
     dim, full = (retina_tf.upscale(image * gain, model="wls") for gain in (4, 256))
-    assert np.abs(dim - full / 64)[full < 65535].max() <= 0.51
+    assert np.abs(dim - np.minimum(full / 64, 1023)).max() <= 0.51
 
 
 def test_solving_every_pixel_as_a_gpu_does_gives_the_same():

@@ -24,10 +24,10 @@ from retina_tf.data.steps import (
 SOFTENED = sometimes(0.6, Blur((0.3, 0.8)))
 # The kinds of noise that cameras leave.
 TEXTURE = one_of(
-    (0.2, Chain()),
-    (0.12, chain(Demosaic(), sometimes(0.5, Sharpen((0.2, 1))))),
+    (0.08, Chain()),
+    (0.14, chain(Demosaic(), sometimes(0.5, Sharpen((0.2, 1))))),
     (
-        0.68,
+        0.78,
         chain(
             LumaChroma(Blur((0.2, 1.1)), Blur((0.2, 2.2)), colour=(0.3, 1.8)),
             sometimes(0.33, Sharpen((0.3, 1.5))),
@@ -55,19 +55,20 @@ class Camera:
 
     def fine(self, scale: int) -> Step:
         """As most cameras sample: more finely than the eye's optics resolve."""
-        sensor = chain(usual_noise((0.6, 5)), sometimes(0.55, _jpeg((45, 98))))
+        stored = one_of((0.3, Chain()), (0.35, _jpeg((45, 88))), (0.35, _jpeg((88, 98))))
+        sensor = chain(usual_noise((0.6, 5)), stored)
         return self._mostly_own(scale, chain(Downscale(scale, area), sensor))
 
     def coarse(self, scale: int) -> Step:
         """With detail down to the pixel: a small sensor, or a picture that was reduced."""
         sensor = one_of(
-            (0.4, chain(usual_noise((0.2, 1.5)), sometimes(0.2, _jpeg((85, 98))))),
-            (0.38, _white((2, 4.5))),
-            (0.22, chain(Noise((0.5, 3)), _jpeg((60, 92)))),
+            (0.35, usual_noise((0.2, 1.3))),
+            (0.43, _white((2, 4.5))),
+            (0.22, chain(Noise((0.8, 2.5)), Jpeg((68, 88)))),
         )
         soft = chain(Blur((0.15 * scale, 0.5 * scale)), Downscale(scale, area))
         low_light = chain(soft, _white((4, 7.5)))  # the pupil is wide and the exposure long
-        any_camera = one_of((0.7, chain(_optics(scale), sensor)), (0.3, low_light))
+        any_camera = one_of((0.72, chain(_optics(scale), sensor)), (0.28, low_light))
         return self._mostly_own(scale, any_camera)
 
     def _mostly_own(self, scale: int, any_camera: Step) -> Step:

@@ -11,7 +11,7 @@ import numpy as np
 
 from retina_tf.models import parts
 
-REST = 0.25  # a new feature's value on a flat field
+REST = 0.08  # a new feature's value on a flat field
 
 
 def build(scale: int, name: str, *, fine: int, coarse: int, depth: int) -> keras.Model:

@@ -1,7 +1,7 @@
 """A run's training and validation batches."""
 
 import zlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -36,28 +36,34 @@ class Feed:
     natural: list[Photograph]
     eyes: list[list[Photograph]]
     seed: int
+    _supply: dict[tuple[float, float], Supply] = field(default_factory=dict)  # the latest mix's
 
-    def batches(self, stage: Stage, steps: int, done: int) -> tf.data.Dataset:
-        """For a stage of `steps` steps, from step `done` on. The sources take turns in a batch."""
+    def batches(self, stage: Stage, done: int) -> tf.data.Dataset:
+        """For a stage, from its step `done` on. The sources take turns in a batch."""
         sources, echoes = len(self.recipe.sources) + bool(self.eyes), 4 * max(self.core.scale, 2)
         replicas = tf.distribute.get_strategy().num_replicas_in_sync
         each = self.recipe.batch_size * replicas // sources
-        fitting = PATCH_BYTES // (3 * self._size**2 * sources)
-        count = min(fitting, steps * each // echoes + pipeline.POOL // 2)
+        if (mix := (stage.natural, stage.vessels)) not in self._supply:
+            fitting = PATCH_BYTES // (3 * self._size**2 * sources)
+            count = min(fitting, self.recipe.steps * each // echoes + pipeline.POOL // 2)
+            self._supply = {mix: self._training_supply(stage, count)}
+        options = {"margin": self._margin, "batch_size": each, "echoes": echoes, "start": done}
+        streams = [
+            pipeline.batches(*source, seed=self.seed + (number << 32), **options)
+            for number, source in enumerate(self._supply[mix])
+        ]
+        return tf.data.Dataset.zip(*streams).map(_interleaved).prefetch(4)
+
+    def _training_supply(self, stage: Stage, count: int) -> Supply:
         training, _ = split_photographs(self.photographs)
         if stage.vessels == 1:
             training = [photograph for photograph in training if photograph.mask] or training
         supply = self._synthetic(training, self.natural, count, stage)
         if self.recipe.zca:  # validation still compares with the true reference
-            whiten = Convolve(self.recipe.zca.kernel(supply[0][0]))
-            supply = [(x, replace(p, target=chain(whiten, p.target))) for x, p in supply]  # type: ignore
-        supply += self._real(self.eyes[: -self._held_out_eyes], 2 * count)
-        options = {"margin": self._margin, "batch_size": each, "echoes": echoes, "start": done}
-        streams = [
-            pipeline.batches(*source, seed=self.seed + (number << 32), **options)
-            for number, source in enumerate(supply)
-        ]
-        return tf.data.Dataset.zip(*streams).map(_interleaved).prefetch(4)
+            patches, pairing = supply[0][0], self.recipe.sources[0].pairing
+            whiten = Convolve(self.recipe.zca.kernel(patches))
+            supply[0] = patches, replace(pairing, target=chain(whiten, pairing.target))
+        return supply + self._real(self.eyes[: -self._held_out_eyes], 2 * count)
 
     @cached_property
     def validation(self) -> list[pipeline.Example]:

@@ -8,7 +8,7 @@ import tensorflow as tf
 from retina_tf.data.pipeline import Example
 from retina_tf.training import losses
 from retina_tf.training.core import Core
-from retina_tf.training.recipe import Recipe
+from retina_tf.training.recipe import Recipe, Stage
 from retina_tf.training.unfamiliar import unfamiliar_loss
 
 Kept = tuple[tf.Tensor, tf.Tensor]  # of each mark, in green and in colour
@@ -18,27 +18,23 @@ Kept = tuple[tf.Tensor, tf.Tensor]  # of each mark, in green and in colour
 class Objective:
     core: Core
     recipe: Recipe
+    stage: Stage
 
     def __call__(self, batch: Example) -> tf.Tensor:
         core, recipe, target = self.core, self.recipe, batch["target"]
         # The contrast term is steady, so a second pass over one patch of each source is enough.
         twins = *recipe.sources, recipe.sources[0]
         output, kept = _run(core, batch, len(twins))
-        errors = recipe.errors(target, output)
-        loss = tf.reduce_mean(errors)
-        if recipe.harm:
-            by_bicubic = recipe.errors(
-                target, losses.bicubic(batch["input"], core.scale, core.halo)
-            )
-            loss += recipe.harm * tf.reduce_mean(tf.nn.relu(errors - by_bicubic))
+        loss = tf.reduce_mean(recipe.errors(target, output))
         # Keeps small what `Core.level` must correct afterwards, at the cost of a bias elsewhere.
         loss += 2 * tf.reduce_mean(losses.patch_errors(0.0, core.flat_offset()))
         for twin, source in enumerate(twins):
             for contrast, ours, bicubics in zip(source.contrast, *kept, strict=False):
                 loss += contrast(ours[twin], bicubics[twin])
-        if recipe.unfamiliar:
+        if self.stage.unfamiliar:
             corners = tf.cast(batch["input"][:2, 0, 0] * 255, tf.int64)  # a seed that resumes
-            loss += unfamiliar_loss(core, tf.reduce_sum(corners * (1, 2**8, 2**16), axis=1))
+            seed = tf.reduce_sum(corners * (1, 2**8, 2**16), axis=1)
+            loss += self.stage.unfamiliar * unfamiliar_loss(core, seed)
         return loss
 
 

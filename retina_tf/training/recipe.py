@@ -26,6 +26,7 @@ class Stage:
     vessels: float = 0.0  # share of retinal patches centred on a vessel, where masks are given
     rate: float = 1.0  # times the learning rate
     freeze: int = 0  # leading layers that stay as they are
+    unfamiliar: float = 0.0  # the weight of unfamiliar_loss
 
 
 MIXED = Stage(natural=0.04, vessels=0.25)
@@ -45,8 +46,6 @@ class Recipe:
     real: RealPairing | None = None  # a further source like the first, from repeat captures
     tuning_steps: int = 3_000  # from a trained model
     bias_rate: float = 1.0  # times the learning rate, under SOAP
-    harm: float = 0.0  # the weight of a patch's error beyond bicubic's
-    unfamiliar: bool = False  # whether unfamiliar_loss is added
     zca: Zca | None = None  # fitted to each stage's patches, and applied to the target
 
     @property
@@ -56,5 +55,6 @@ class Recipe:
 
     def for_fine_tuning(self) -> "Recipe":
         """One short, gentle stage, which takes masks and natural photographs if there are any."""
+        stage = replace(MIXED, unfamiliar=self.stages[-1].unfamiliar)
         rate = self.learning_rate / 5
-        return replace(self, stages=(MIXED,), steps=self.tuning_steps, learning_rate=rate)
+        return replace(self, stages=(stage,), steps=self.tuning_steps, learning_rate=rate)

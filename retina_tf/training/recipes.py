@@ -1,6 +1,7 @@
 """The recipe of the fundus networks, and the table of all recipes."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from retina_tf.core.errors import InputError
@@ -16,6 +17,10 @@ from retina_tf.training.losses import Contrast
 from retina_tf.training.recipe import MIXED, Recipe, Source
 from retina_tf.training.srcnn_recipes import SRCNN_VARIANTS, srcnn
 
+# In green, then in red and blue. Holding those as strictly would keep much more noise.
+USUAL = Contrast(8, -0.03, 0.08), Contrast(3, -0.06, 0.2)
+STRICT = Contrast(20, -0.01, 0.1), Contrast(0.5, -0.3, 0.2)  # for marks of a pixel or two
+
 
 def fundus(scale: int, camera: Camera = ANY_CAMERA, network: str = "fundus") -> Recipe:
     exposed = Exposure((0.55, 1.3), tint=0.2)
@@ -30,7 +35,7 @@ def fundus(scale: int, camera: Camera = ANY_CAMERA, network: str = "fundus") -> 
     fine = Pairing(
         camera.fine(scale), one_of((0.95, exposed), (0.05, bold)), finish=grey, marks=lesions
     )
-    smallest = Marks(width=(0.85 / max(scale, 1.5), 1.1), depth=(6, 14))
+    smallest = Marks(width=(0.86 / max(scale, 1.5), 0.62), depth=(6, 13))
     coarse = Pairing(camera.coarse(scale), exposed, finish=grey, marks=smallest)
     real = RealPairing(
         scale,
@@ -38,26 +43,25 @@ def fundus(scale: int, camera: Camera = ANY_CAMERA, network: str = "fundus") -> 
         augment=chain(sometimes(0.6, Exposure((0.6, 1.5), tint=0.15)), grey),
         degrade=sometimes(0.2, usual_noise((0.5, 3))),
     )
-    # Holding red and blue as strictly as green would keep much more noise.
-    usual = Contrast(8, -0.03, 0.08), Contrast(2, -0.1, 0.2)
-    strict = Contrast(25, -0.015, 0.12), Contrast(0.5, -0.3, 0.2)
     return Recipe(
         network=network,
         sources=(
-            Source(fine, Turned((0.75 * scale, 2.3 * scale), degrained=True), usual),
-            Source(coarse, Turned((0.33 * scale, 0.75 * scale)), strict),
+            Source(fine, Turned((0.75 * scale, 2.3 * scale), degrained=True), USUAL),
+            Source(coarse, Turned((0.33 * scale, 0.75 * scale)), STRICT),
         ),
         real=real,
-        stages=(MIXED,),
+        stages=(
+            replace(MIXED, share=0.85, unfamiliar=0.15),
+            replace(MIXED, share=0.15, unfamiliar=0.7, rate=0.25),
+        ),
         errors=losses.log_errors,
-        unfamiliar=True,
         steps=20_000,
         tuning_steps=2_000,
         batch_size=6,
         tile=60,
         sides=(950,),
-        learning_rate=2e-3,
-        bias_rate=0.1,  # at full rate, half of the ReLUs die
+        learning_rate=3.5e-3,
+        bias_rate=0.2,  # at full rate, half of the ReLUs die
     )
 
 

@@ -105,8 +105,8 @@ class _Run:
         optimizer.build(variables)
         if done:
             self.record.restore_optimizer(optimizer, done)
-        objective = Objective(self.core, self.recipe)
-        batches = self.feed.batches(stage, steps, done)
+        objective = Objective(self.core, self.recipe, stage)
+        batches = self.feed.batches(stage, done)
         interval = BURST * int(np.clip(self.recipe.steps // (20 * BURST), 1, 50))
         recent = []
         for step, loss in fit(objective, batches, optimizer, variables, steps, constraints):

@@ -1,0 +1,80 @@
+"""What happens to photographs as the camera gave them: real microaneurysms, and the grain."""
+
+import click
+import cv2
+import numpy as np
+from lesions import microaneurysms, spot_depths, stored
+from scipy import ndimage
+from tables import print_table
+
+import retina_tf
+from retina_tf.datasets import field_of_view, find_photographs
+from retina_tf.fusion.align import blur
+from retina_tf_cli.terminal import FOLDER
+
+MARGIN, BLOCK, LEAST_DEPTH = 32, 32, 3  # input pixels twice, and grey levels
+CASES = {
+    "as they are": (1, 0),
+    "reduced to a third": (1 / 3, 0),
+    "the same, with noise": (1 / 3, 4),
+}
+
+
+def greens(image, models):
+    return [np.float32(retina_tf.upscale(image, 2, model)[..., 1]) for model in models]
+
+
+def lesion_shares(idrid, models, reduction, noise):
+    """For each model but bicubic, each lesion's depth over its depth with bicubic.
+
+    A lesion that bicubic shows under LEAST_DEPTH deep without the noise is left out.
+    """
+    rng, depths = np.random.default_rng(0), []
+    for image, spots, rings in microaneurysms(idrid, reduction):
+        for label, extent in enumerate(ndimage.find_objects(spots), 1):
+            box = tuple(slice(max(at.start - MARGIN, 0), at.stop + MARGIN) for at in extent)
+            spot, ring = ((x[box] == label).repeat(2, 0).repeat(2, 1) * 1 for x in (spots, rings))
+            noisy = image[box] + rng.normal(0, noise, image[box].shape)
+            outputs = greens(stored(image[box]), ["bicubic"]) + greens(stored(noisy), models)
+            depths.append([spot_depths(green, spot, ring).sum() for green in outputs])
+    plain, bicubic, *ours = np.transpose(depths)
+    kept = plain >= LEAST_DEPTH
+    return [1 + (depth - bicubic)[kept] / plain[kept] for depth in ours]
+
+
+def grain(image, models):
+    """For each model: green less its blur of σ 1 input pixel, in the quietest third of the field."""
+    rows, columns = (side // BLOCK for side in image.shape[:2])
+
+    def blocks(plane, side):
+        whole = plane[: rows * side, : columns * side].reshape(rows, side, columns, side)
+        return whole.swapaxes(1, 2).reshape(rows * columns, -1)
+
+    field = cv2.erode(np.uint8(field_of_view(image)), np.ones((25, 25)))
+    green, inside = np.float32(image[..., 1]), blocks(field, BLOCK).all(axis=1)
+    structure = blocks(blur(green, 2) - blur(green, 6), BLOCK).std(axis=1)
+    quiet = inside & (structure <= np.percentile(structure[inside], 33))
+    return [blocks(x - blur(x, 2), 2 * BLOCK)[quiet].std() for x in greens(image, models)]
+
+
+@click.command(help=__doc__)
+@click.argument("photos", type=FOLDER, nargs=-1)
+@click.option("--idrid", type=FOLDER, help="Photographs, and masks whose names end in _MA.")
+@click.option("--model", "names", multiple=True, default=("fundus", "fundus-large"))
+@click.option("--every", default=1, help="Take every Nth of each folder of PHOTOS.")
+def main(photos, idrid, names, every):
+    models, rows = ("bicubic", *names), []
+    for case, settings in CASES.items() if idrid else ():
+        shares = lesion_shares(idrid, models, *settings)
+        cells = [f"{x.mean():.3f} ({np.percentile(x, 5):.3f})" for x in shares]
+        rows.append([f"{len(shares[0])} microaneurysms, {case}", *cells])
+    for folder in photos:
+        grains = np.array([grain(p.read()[0], models) for p in find_photographs(folder)[::every]])
+        rows.append(
+            [f"grain, {folder.name}", *(f"{x:.2f}" for x in (grains.T[1:] / grains.T[0]).mean(1))]
+        )
+    print_table([["share of bicubic's (5th percentile)", *names], *rows])
+
+
+if __name__ == "__main__":
+    main()

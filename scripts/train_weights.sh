@@ -1,0 +1,28 @@
+#!/usr/bin/env bash
+# Train the shipped fundus networks, each on a core of its own. Repeat the command to resume.
+#
+#   scripts/train_weights.sh DATA RUNS
+#
+# DATA holds retinal/, natural/ and pairs/, as docs/models.md describes.
+set -euo pipefail
+data=$1 runs=$2
+
+train() {
+    local core=$1 run=$2
+    shift 2
+    taskset -c "$core" retina-tf train "$data/retinal" --natural "$data/natural" \
+        --pairs "$data/pairs" -o "$runs/$run" "$@"
+}
+
+family() {
+    local core=$1 name=$2 steps=$3 further_steps=$4
+    train "$core" "$name-x2" --recipe "$name" --steps "$steps"
+    for scale in 1 3 4; do
+        train "$core" "$name-x$scale" --from "$runs/$name-x2/model.keras" --scale "$scale" \
+            --steps "$further_steps" --learning-rate 0.001
+    done
+}
+
+family 0 fundus 32000 4000 &
+family 1 fundus-large 20000 2000
+wait $!
