@@ -43,7 +43,7 @@ def lesion_shares(idrid, models, reduction, noise):
 
 
 def grain(image, models):
-    """For each model: green less its blur of σ 1 input pixel, in the quietest third of the field."""
+    """Green less its blur of σ 1 input pixel, in the quietest third of the field."""
     rows, columns = (side // BLOCK for side in image.shape[:2])
 
     def blocks(plane, side):

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from retina_tf.models.files import load_model
     from retina_tf.upscaling.methods import upscale
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = ["InputError", "load_model", "upscale", "wls"]
 
 

@@ -6,6 +6,7 @@
 # DATA holds retinal/, natural/ and pairs/, as docs/models.md describes.
 set -euo pipefail
 data=$1 runs=$2
+export TF_ENABLE_ONEDNN_OPTS=1  # off by default on some processors, where it saves a quarter
 
 train() {
     local core=$1 run=$2

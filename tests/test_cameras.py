@@ -51,7 +51,22 @@ def test_adapting_helps_on_that_camera(cli, photos, retina, tmp_path):
     stored = json.loads((run / "run.json").read_text())
     del stored["jpeg"], stored["captures"]
     (run / "run.json").write_text(json.dumps(stored))
-    assert cli(*command).stdout == printed
+    again = cli(*command).stdout
+    assert "was finished" in again and printed.splitlines()[-2] in again
+
+
+def test_adapting_to_captures_leaves_less_of_their_grain(cli, photos, retina, tmp_path):
+    rng, scene = np.random.default_rng(0), resize(retina[220:480, 220:480], (390, 390))
+    grain = cv2.GaussianBlur(rng.normal(0, 14, scene.shape[:2]), (0, 0), 0.7)[..., None]
+    capture = pixels.from_float((scene + grain) / 255, np.uint8)
+    (tmp_path / "captures").mkdir()
+    Image.fromarray(capture).save(tmp_path / "captures" / "a.png")
+    options = "--from", "fundus", "--captures", tmp_path / "captures", "--steps", 60
+    assert "grain in the captures" in cli("train", photos, "-o", tmp_path / "run", *options).stdout
+    models = "fundus", tmp_path / "run" / "model.keras"
+    greens = (np.float32(retina_tf.upscale(capture, model=model)[..., 1]) for model in models)
+    before, after = ((x - cv2.GaussianBlur(x, (0, 0), 3)).std() for x in greens)
+    assert after < 0.95 * before
 
 
 def test_a_run_that_does_harm_hands_back_its_start(cli, photos, tmp_path):

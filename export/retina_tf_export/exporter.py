@@ -36,7 +36,7 @@ def export(
 ) -> dict[str, Any]:
     """What `retina-tf export` does. Returns the card; on any failure, writes nothing.
 
-    With `signed`, an int8 file takes and gives each level minus 128, which saves a tenth of its time.
+    With `signed`, an int8 file takes and gives each level minus 128, and is a tenth quicker.
     """
     start_tensorflow()
     device, name = _device(folder, target, precision, tile, photos, max_loss), label(model)

@@ -1,4 +1,4 @@
-"""Choose each tensor's int8 range, so that pixels stay whole grey levels for as long as they can."""
+"""Choose each tensor's int8 range, so that pixels stay whole grey levels where they can."""
 
 import numpy as np
 
@@ -28,7 +28,7 @@ def origin(graph: Graph, tensor: Tensor) -> Tensor:
 
 
 def pixel_tensors(graph: Graph, *, exact: bool = False) -> set[Tensor]:
-    """The input, and its copies and weighted means; or if `exact`, only those that round nothing."""
+    """The input, and its copies and weighted means; if `exact`, only those that round nothing."""
     found = {graph.input}
     for op in graph.operators:
         if op.sources and op.sources[0] in found:
@@ -88,7 +88,7 @@ def _extremes(graph: Graph, windows: np.ndarray) -> tuple[dict, dict]:
 
 
 def _equalize(graph: Graph, conv: Operator, highs: dict[Tensor, np.ndarray]) -> None:
-    """Between two convolutions, scale each ReLU channel to fill the range, and the next one back."""
+    """Between two convolutions, scale each ReLU channel to fill the range, and the next back."""
     following = graph.only_reader(conv.output, "CONV_2D")
     if conv.activation == RELU and following and len(conv.sources + following.sources) == 2:
         peaks = highs[conv.output]

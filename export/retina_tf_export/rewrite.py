@@ -36,8 +36,9 @@ def clips(graph: Graph) -> list[list[Operator]]:
 
 
 def drop_edge_padding(graph: Graph) -> int:
-    """If the graph starts by repeating the image's edge, leave that to the tiling. Gives its width."""
-    side, tensor, padding = graph.input.shape[1], graph.input, []
+    """Leave to the tiling any repeating of the image's edge that comes first. Gives its width."""
+    side, tensor = graph.input.shape[1], graph.input
+    padding: list[Operator] = []
     places = np.indices((side, side)).transpose(1, 2, 0)[None]
     while (op := graph.only_reader(tensor, "GATHER", "MIRROR_PAD")) and len(op.sources) == 1:
         if op.name == "GATHER" and op.options.axis in (1, 2):
@@ -78,7 +79,8 @@ def _bypass_the_carrier(graph: Graph, add: Operator) -> None:
     subtract = crop and graph.maker(crop.inputs[0], "SUB")
     if not (crop and subtract and graph.only_reader(subtract.output, "STRIDED_SLICE")):
         return
-    chain, tensor = [], add.inputs[1]
+    chain: list[Operator] = []
+    tensor = add.inputs[1]
     while tensor is not subtract.inputs[1]:
         conv = graph.maker(tensor, "CONV_2D")
         if not (

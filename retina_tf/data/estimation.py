@@ -1,6 +1,7 @@
 """Estimate a camera's noise and compression from its own pictures."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import cv2
 import numpy as np
@@ -10,12 +11,13 @@ import tensorflow as tf
 
 from retina_tf.core import pixels
 from retina_tf.data.cameras import Camera
-from retina_tf.data.patches import from_mosaic, sample_patches, to_mosaic
+from retina_tf.data.patches import Turned, from_mosaic, sample_patches, to_mosaic
 from retina_tf.data.steps import Blur, Jpeg, Noise, Range, Round
 from retina_tf.datasets import Photograph
 
 MOST_PICTURES = 24
 SIDE, PATCHES = 48, 64  # that the statistics come from
+SCENE = Turned((1, 1), degrained=True)  # or the sharp photographs' own grain would hide as much
 SPREAD = (0.8, 1.2)  # of the noise around its estimate, since exposures differ
 COLOURS = np.array([[1, 0, 0], [0, 1, 0], [0, 0, 1], [1, -1, 0], [0, -1, 1], [1, 1, 1]], "f")
 # The steps of JPEG's standard luma table at quality 50, for its lowest frequencies.
@@ -29,7 +31,7 @@ def estimate_camera(captures: Sequence[Photograph], sharp: Sequence[Photograph])
     that compression has smeared.
     """
     captures, sharp = (x[:: -(-len(x) // MOST_PICTURES)] for x in (captures, sharp))
-    seen, scene = _patches(captures), _patches(sharp, sides=(640,))
+    seen, scene = _patches(captures), _patches(sharp, sides=(950,), cuts=[SCENE])
     qualities = [jpeg_quality(capture.read()[0]) for capture in captures]
     found = sorted(quality for quality in qualities if quality)
     is_jpeg = 2 * len(found) > len(qualities)
@@ -59,9 +61,9 @@ def jpeg_quality(image: np.ndarray) -> int | None:
     return best if regularity(best) > 0.25 else None
 
 
-def _patches(photographs: Sequence[Photograph], sides: Sequence[int] = ()) -> np.ndarray:
+def _patches(photographs: Sequence[Photograph], **options: Any) -> np.ndarray:
     """From dark to bright."""
-    patches = sample_patches(photographs, size=SIDE, count=PATCHES, sides=sides)[:PATCHES]
+    patches = sample_patches(photographs, size=SIDE, count=PATCHES, **options)[:PATCHES]
     return patches[np.argsort(patches.mean(axis=(1, 2, 3)))].astype(np.float32)
 
 

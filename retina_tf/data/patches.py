@@ -40,7 +40,7 @@ class Turned:
         window = upright(image, centre, math.ceil(1.42 * size / zoom) + 8)
         window = degrain(window) if self.degrained else window.astype(np.float32)
         matrix = cv2.getRotationMatrix2D([len(window) / 2] * 2, angle, max(zoom, 1))
-        matrix[:, 2] += (side - len(window)) / 2
+        matrix[:, 2] = matrix[:, 2] + (side - len(window)) / 2
         turned = cv2.warpAffine(window, matrix, (side, side), flags=cv2.INTER_LANCZOS4)
         return to_bytes(resized(turned, size))
 

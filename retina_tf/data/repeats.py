@@ -84,7 +84,7 @@ class RealPairing:
 def _aligned(captures: list[np.ndarray]) -> tuple[list[np.ndarray], list[np.ndarray]]:
     """Those that match the first, and for each where the first one's pixels are in it."""
     first, *others = map(Pattern, captures)
-    itself = np.dstack(np.indices(captures[0].shape[:2], np.float32)[::-1])
+    itself = np.indices(captures[0].shape[:2], np.float32)[::-1].transpose(1, 2, 0)
     maps = [itself, *(align(first, other) for other in others)]
     found = [(capture, to) for capture, to in zip(captures, maps, strict=True) if to is not None]
     return [capture for capture, _ in found], [to for _, to in found]

@@ -49,7 +49,7 @@ def survey(folder: Path, masks: Path | None = None) -> Survey:
     left = {path: "not images" for path in walk(folder) if path not in looks and path.exists()}
     left |= {path: "two-valued" for path in images if looks[path] == "two-valued"}
     markings = {_place(path): path for path in images if looks[path] != "colour"}
-    vessels = {}
+    vessels: dict[Path, Path] = {}
     for path in images:
         for place, is_vessels in layouts.companions(_place(path)):
             if place in markings:
@@ -85,8 +85,9 @@ def _look(path: Path) -> str:
     dark, light = samples[brightness.argmin()], samples[brightness.argmax()]
     away = np.minimum(*(np.abs(samples - value).sum(axis=1) for value in (dark, light)))
     span = np.abs(light - dark).sum()
-    # JPEG leaves a mask's two values with ripples around them.
-    if np.mean(away > 0.03 * span) < 0.3 and np.mean(away > 0.25 * span) < 0.002:
+    # JPEG leaves ripples around a mask's edges.
+    is_rippled = image.dtype == np.uint8 and np.mean(away > 0.03 * span) < 0.25
+    if not away.any() or (is_rippled and np.mean(away > 0.25 * span) < 0.002):
         return "two-valued"
     return "colour" if np.ptp(samples, axis=1).any() else "grey"
 

@@ -3,6 +3,7 @@
 import os
 import zipfile
 from pathlib import Path
+from typing import TypeAlias
 
 import keras
 
@@ -10,7 +11,7 @@ from retina_tf.core.errors import InputError
 from retina_tf.models import NETWORKS
 from retina_tf.models.probing import Probed, probe
 
-Model = str | os.PathLike | keras.Model
+Model: TypeAlias = str | os.PathLike | keras.Model
 
 
 def load_model(model: Model = "fundus", scale: int | None = None) -> keras.Model:

@@ -66,13 +66,13 @@ def constraints(model: keras.Model) -> parts.Constraints:
 
 
 def take_over(source: keras.Model, model: keras.Model) -> None:
-    """Make `model` compute what `source` does, though it may be wider, deeper or of another scale."""
+    """Make `model` compute what `source` does, though it is wider, deeper or of another scale."""
     (*old_chain, old_up, old_last), (*chain, up, last) = map(parts.learned_layers, (source, model))
     for old, new in zip(old_chain, chain, strict=False):
         _widen(new, *old.get_weights())
     for added in chain[len(old_chain) :]:
         added.set_weights([_identity(added), np.zeros(added.filters)])
-    _widen(up, *old_up.get_weights(), phases=4)
+    _widen(up, old_up.kernel.numpy(), old_up.bias.numpy(), phases=4)
     old_phases, phases = (_phase_centres(layer) for layer in (old_last, last))
     powers = min(len(old_phases), 2)  # a plane through the old phases gives the new ones
     line = np.vander(phases, powers) @ np.linalg.pinv(np.vander(old_phases, powers))

@@ -67,7 +67,7 @@ def _whole_frame_upscaler(model: keras.Model) -> tuple[keras.Model, int, int]:
     channels, side = shape[3] or 3, SIDES[0]
     try:
         model = _resizable(model) if any(shape[:3]) else model
-        outputs = [model(noise(side, n * side, channels)[:1]) for n in (1, 2)]
+        outputs = [model(noise(side, n * side, channels)) for n in (1, 2)]
     except Exception as error:  # layers and backends each have their own
         raise InputError("it fails on images of other sizes than its own") from error
     shapes = [tuple(getattr(output, "shape", ())) for output in outputs]
@@ -107,7 +107,7 @@ def _resizable(model: keras.Model) -> keras.Model:
 def _halo(run: Run, image: np.ndarray, whole: np.ndarray, scale: int) -> int | None:
     """How far a change of the surround reaches into the middle third; None if right through."""
     third = image.shape[1] // 3
-    changed = 0.6 * noise(*image.shape[1:], seed=1)
+    changed = 0.6 * noise(3 * third, 3 * third, image.shape[3], seed=1)
     changed[:, third:-third, third:-third] = image[:, third:-third, third:-third]
     middle = np.s_[:, third * scale : -third * scale, third * scale : -third * scale]
     moved = np.argwhere(np.abs(run(changed) - whole)[middle].max(axis=(0, 3)) > 1e-6) // scale
@@ -128,6 +128,6 @@ def _shifts_along(
 
 def _enlarges(run: Run, image: np.ndarray, scale: int) -> bool:
     try:
-        return run(image[:1]).shape[1] == scale * image.shape[1]
+        return run(image).shape[1] == scale * image.shape[1]
     except Exception:  # such as a skip connection whose sizes differ
         return False

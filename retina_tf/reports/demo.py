@@ -5,24 +5,23 @@ from PIL import Image, ImageDraw, ImageFont
 from skimage import data
 
 from retina_tf.core.pixels import from_float
-from retina_tf.evaluation.conditions import noisy
-from retina_tf.evaluation.fidelity import psnr
+from retina_tf.fusion.align import blur
 from retina_tf.upscaling.methods import upscale
 
-SHOWN = np.s_[500:740, 330:570]  # beside the optic disc
-ZOOM, GAP, CAPTION = 2, 8, 36
+SHOWN = np.s_[1130:1530, 1130:1530]  # of the output: the capillaries around the fovea
+STRETCH = 10  # times the contrast
+GAP, CAPTION = 8, 36
 
 
 def comparison() -> Image.Image:
-    """The photograph is halved and given noise of 3 grey levels, then upscaled both ways."""
-    reference = data.retina()[:1410, :1410].astype(np.float32)
-    low = from_float(noisy(reference, 2, np.random.default_rng(0)) / 255, np.uint8)
-    panels = {"input: half size, with noise": low.repeat(2, axis=0).repeat(2, axis=1)}
-    for label, model in (("bicubic", "bicubic"), ("retina-tf", "fundus")):
-        output = upscale(low, 2, model)
-        panels[f"{label}: {psnr(reference[SHOWN], output[SHOWN]):.1f} dB"] = output
-    shown = {label: image[SHOWN] for label, image in panels.items()}
-    return side_by_side({label: x.repeat(ZOOM, 0).repeat(ZOOM, 1) for label, x in shown.items()})
+    """The photograph just as it is, upscaled both ways."""
+    models = {"bicubic": "bicubic", "retina-tf": "fundus"}
+    panels = {label: upscale(data.retina(), 2, model)[SHOWN] for label, model in models.items()}
+    for label in models:
+        green = panels[label][..., 1].astype(np.float32)
+        stretched = from_float(0.5 + STRETCH * (green - blur(green, 20)) / 255, np.uint8)
+        panels[f"{label}: green, {STRETCH} times the contrast"] = stretched
+    return side_by_side(panels)
 
 
 def side_by_side(panels: dict[str, np.ndarray]) -> Image.Image:

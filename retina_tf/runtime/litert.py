@@ -22,7 +22,7 @@ MODEL, CARD = "model.tflite", "model.json"  # in an export's folder
 class Upscaler(Runner):
     """Upscales whole frames with a `.tflite` file made by `retina-tf export`, or with its bytes.
 
-    `delegate` is what `ai_edge_litert.interpreter.load_delegate` returns, and the only way to a GPU.
+    `delegate` is what `ai_edge_litert.interpreter.load_delegate` returns. A GPU needs one.
     """
 
     def __init__(

@@ -28,7 +28,7 @@ class Core:
     def flat_offset(self) -> tf.Tensor:
         """What the network adds to a flat field, at each place within its stride."""
         side = 2 * self.halo + self.contract.alignment
-        flat = tf.fill((2, side, side, 3), 0.5)  # on one core, oneDNN crawls over a batch of one
+        flat = tf.fill((2, side, side, 3), 0.5)  # under AVX2, oneDNN crawls over a batch of one
         return self(flat)[:1] - 0.5
 
     def level(self, biases: list[keras.Variable]) -> None:

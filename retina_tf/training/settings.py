@@ -80,6 +80,8 @@ def starting_point(settings: Settings, data: Data, source: Probed | None) -> Sta
             )
         probed, constraints = source, fundus.constraints(source.model)
     else:
+        if scale not in spec.scales:
+            raise InputError(f"recipe {name}: for scales {spec.scales}, not {scale}")
         model = spec.build(scale)
         if source and own:
             if own.network != spec.network or any(spec.size[k] < n for k, n in own.size.items()):
@@ -114,6 +116,8 @@ def open_source(settings: Settings) -> Probed | None:
 
 def _is_built_by(spec: ModelSpec, source: Probed) -> bool:
     """Whether a new model of that kind gives the same pixels, once it has the same weights."""
+    if source.contract.scale not in spec.scales:
+        return False
     twin, images = spec.build(source.contract.scale), noise(16, 16)
     shapes = [[w.shape for w in model.trainable_weights] for model in (twin, source.model)]
     if shapes[0] != shapes[1]:

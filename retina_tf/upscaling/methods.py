@@ -37,7 +37,7 @@ def upscale(
 
     `image` is HxW or HxWxC (grey or RGB, with or without alpha); uint8, uint16, or float in 0-1.
     `scale` is any factor from 1, which only denoises, to 16. It defaults to 2, or to a model's own.
-    `model` is a name from `retina-tf models`, a `.keras` or `.tflite` file's path, or a Keras model.
+    `model` is a name from `retina-tf models`, a `.keras` or `.tflite` file, or a Keras model.
     `denoise` runs from 0, which leaves the grain as bicubic does, to 1, all that a network removes.
     `bits` is how many of a uint16 sample's bits are in use. It is measured if it is not given.
     """

@@ -6,6 +6,8 @@ from collections.abc import Callable
 import tensorflow as tf
 
 from retina_tf.core import pixels
+from retina_tf.core.errors import InputError
+from retina_tf.core.quiet import start_tensorflow
 from retina_tf.core.threads import core_count
 from retina_tf.upscaling.wls import first_doublings
 from retina_tf.wls import kernel
@@ -20,11 +22,12 @@ def magnify(batch: tf.Tensor, factor: float, settings: Settings = DEFAULT) -> tf
     input's times the factor, rounded. The factor and the number of channels must be known when a
     `tf.function` or `tf.data` pipeline is traced; the other sides need not be.
     """
+    start_tensorflow()  # which refuses in a forked child
     batch = tf.convert_to_tensor(batch)
     if not 1 <= factor <= 16:
-        raise ValueError(f"the factor must be from 1 to 16, not {factor}")
+        raise InputError(f"the factor must be from 1 to 16, not {factor}")
     if batch.shape.rank != 4 or batch.shape[3] not in (1, 2, 3, 4):
-        raise ValueError(f"needs NHWC with 1 to 4 channels, not shape {batch.shape}")
+        raise InputError(f"needs NHWC with 1 to 4 channels, not shape {batch.shape}")
     if factor == 1:
         return batch
     output = _magnifier(float(factor), settings, batch.shape[3], batch.dtype)(batch)
