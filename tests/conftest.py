@@ -48,7 +48,16 @@ def photos(tmp_path_factory, retina):
 
 
 @pytest.fixture(scope="session")
-def trained(tmp_path_factory, photos, cli):
+def short_runs():
+    """Fewer examples are made ahead and validated on, since a run here is only a few steps."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("retina_tf.data.pipeline.POOL", 64)
+        patch.setattr("retina_tf.training.feed.VALIDATION_EXAMPLES", 16)
+        yield
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory, photos, cli, short_runs):
     """The folder of a short run from scratch."""
     folder = tmp_path_factory.mktemp("run")
     result = cli("train", photos, "-o", folder, "--steps", 100)

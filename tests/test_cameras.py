@@ -14,6 +14,8 @@ from retina_tf.datasets import find_photographs
 from retina_tf.evaluation.fidelity import psnr
 from retina_tf.training.guard import Guard
 
+pytestmark = pytest.mark.usefixtures("short_runs")
+
 
 def captured(image, sigma, quality=None):
     noisy = image + np.random.default_rng(0).normal(0, 1, image.shape) * sigma

@@ -19,6 +19,7 @@ from retina_tf.runtime import Contract, Upscaler, runner
 from retina_tf.training.trainer import Settings, train
 from retina_tf_export import export
 
+pytestmark = pytest.mark.usefixtures("short_runs")
 TILEABLE = {
     strangers.appended: Contract(2, 8, 2),
     strangers.nested_with_a_skip: Contract(2, 10, 2),

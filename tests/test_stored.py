@@ -11,6 +11,7 @@ import retina_tf
 from retina_tf.training.trainer import Settings, train
 from retina_tf_export import export
 
+pytestmark = pytest.mark.usefixtures("short_runs")
 STORED = Path(__file__).parent / "fixtures" / "release_0_3_0"
 
 

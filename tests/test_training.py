@@ -20,6 +20,7 @@ from retina_tf.training.feed import split_photographs
 from retina_tf.training.fit import fit, make_optimizer
 from retina_tf.training.trainer import Settings, train
 
+pytestmark = pytest.mark.usefixtures("short_runs")
 STORED = Path(__file__).parent / "fixtures" / "release_0_3_0" / "model.keras"
 
 

@@ -125,7 +125,7 @@ def test_twelve_bits_stay_twelve_and_a_white_label_changes_only_its_corner(model
     plain = retina_tf.upscale(image, model=model, bits=bits)
     image[:14, :30] = 65535
     labelled = retina_tf.upscale(image, model=model, bits=bits)
-    assert plain.max() == 4095 and (labelled[:24, :56] == 65535).all()
+    assert plain.max() == 4095 and (labelled[:8, :40] == 65535).all()
     assert np.array_equal(labelled[56:], plain[56:])
 
 

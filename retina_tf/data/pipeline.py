@@ -1,5 +1,6 @@
 """From reference patches to an endless, reproducible stream of training batches."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -66,9 +67,15 @@ def examples(
         pick = tf.random.stateless_uniform((), pick_seed, 0, len(patches), tf.int32)
         # Through numpy, so that the patches are not copied into the graph.
         patch = tf.numpy_function(patches.__getitem__, [pick], tf.uint8, stateful=False)
-        return pairing(tf.ensure_shape(patch, patches.shape[1:]), pair_seed, margin)
+        return _traced(pairing)(tf.ensure_shape(patch, patches.shape[1:]), pair_seed, margin)
 
     return tf.data.Dataset.counter(start).map(make)
+
+
+@functools.lru_cache(16)
+def _traced(pairing: MakeExample) -> MakeExample:
+    """Tracing takes seconds, so validation and every stage share one."""
+    return tf.function(pairing.__call__, autograph=False)  # type: ignore[operator]
 
 
 def batches(

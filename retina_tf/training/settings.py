@@ -65,38 +65,27 @@ class Start:
 
 def starting_point(settings: Settings, data: Data, source: Probed | None) -> Start:
     """`source` is trained as it is. Only one of our own networks can change its size or scale."""
-    own = source and next((spec for spec in NETWORKS.values() if _is_built_by(spec, source)), None)
+    own = next((s for s in NETWORKS.values() if source and _is_built_by(s, source)), None)
     scale = settings.scale or (source.contract.scale if source else 2)
     name = settings.recipe or (own.recipe if own else "fundus")
     recipe = get_recipe(name, scale)
     _check(settings, recipe, data)
     spec, camera = NETWORKS[recipe.network], _camera(settings, data)
     recipe = get_recipe(name, scale, camera)
-    if source and not own:
-        if scale != source.contract.scale:
-            raise InputError(
-                f"{label(settings.start_from)}: a ×{source.contract.scale} model, not ×{scale}; "
-                "only an unchanged network of this release can change its scale"
-            )
-        probed, constraints = source, fundus.constraints(source.model)
+    if source and scale == source.contract.scale and own in (None, spec):
+        probed = source
     else:
-        if scale not in spec.scales:
-            raise InputError(f"recipe {name}: for scales {spec.scales}, not {scale}")
-        model = spec.build(scale)
-        if source and own:
-            if own.network != spec.network or any(spec.size[k] < n for k, n in own.size.items()):
-                raise InputError(
-                    f"{label(settings.start_from)}: recipe {name} is not for a {own.name}"
-                )
-            spec.module.take_over(source.model, model)
+        _check_change(settings, source, own, spec, scale)
         # A new model's last layer is zero, which would hide its reach from a probe.
-        contract = probe(_shaken(spec.build(scale)), spec.name).contract
-        probed, constraints = Probed(model, contract), spec.module.constraints(model)
+        probed = Probed(spec.build(scale), probe(_shaken(spec.build(scale)), spec.name).contract)
+        if source:
+            spec.module.take_over(source.model, probed.model)
     if settings.freeze >= (layers := len(parts.learned_layers(probed.model))):
         raise InputError(f"--freeze {settings.freeze}: the model has only {layers} layers to train")
     recipe = recipe.for_fine_tuning() if source else recipe
     rate = settings.learning_rate or recipe.learning_rate
     recipe = replace(recipe, steps=settings.steps or recipe.steps, learning_rate=rate)
+    constraints = (fundus if source and not own else spec.module).constraints(probed.model)
     # Weights that were trained elsewhere without the constraints stay free of them.
     are_held = all(np.allclose(project(v), v.numpy(), atol=1e-4) for v, project in constraints)
     is_trained = source is not None and source.contract.scale == scale
@@ -112,6 +101,23 @@ def open_source(settings: Settings) -> Probed | None:
             return open_model(copy.deepcopy(given))
     is_shipped = isinstance(given, str) and given in NETWORKS
     return None if given is None else open_model(given, settings.scale if is_shipped else None)
+
+
+def _check_change(
+    settings: Settings, source: Probed | None, own: ModelSpec | None, spec: ModelSpec, scale: int
+) -> None:
+    """Whether a new model of `spec` can be built, and can take over from `source`."""
+    if source and not own:
+        raise InputError(
+            f"{label(settings.start_from)}: a ×{source.contract.scale} model, not ×{scale}; "
+            "only an unchanged network of this release can change its scale"
+        )
+    if own and (own.network != spec.network or any(spec.size[k] < n for k, n in own.size.items())):
+        raise InputError(
+            f"{label(settings.start_from)}: recipe {settings.recipe} is not for a {own.name}"
+        )
+    if scale not in spec.scales:
+        raise InputError(f"{spec.name}: built for scales {spec.scales}, not {scale}")
 
 
 def _is_built_by(spec: ModelSpec, source: Probed) -> bool:

@@ -64,9 +64,10 @@ class _Run:
         self.settings, self.data, self.record, self.progress = settings, data, record, progress
         keras.utils.set_random_seed(settings.seed)
         source = open_source(settings)
-        self.start = unfinished_network(record, starting_point(settings, data, source))
+        start = starting_point(settings, data, source)
+        record.claim(provenance.made_from(data, start.recipe, source))
+        self.start = unfinished_network(record, start)
         self.model, self.recipe = self.start.probed.model, self.start.recipe
-        record.claim(provenance.made_from(data, self.recipe, source))
         self.layers = parts.learned_layers(self.model)
         self.core = Core(open_model(record.model_file) if record.is_finished else self.start.probed)
         self.feed = Feed(

@@ -65,7 +65,7 @@ class Method:
         return output.reshape(output.shape[:2] + image.shape[2:])
 
     def _dim(self, image: np.ndarray, gain: float) -> np.ndarray:
-        """Within the data's own white. What lies above that, such as a label, is interpolated."""
+        """Within the data's own white. What lies above that, such as a label, is enlarged apart."""
         white = image.dtype.type(pixels.white(image.dtype) / gain)
         is_above = image > white
         has_label = is_above.any()
@@ -73,7 +73,7 @@ class Method:
         np.minimum(output, white, out=output)
         if has_label:
             near = _by_bicubic(is_above.any(axis=2, keepdims=True) * np.uint8(255), self.scale)
-            np.copyto(output, _by_bicubic(image, self.scale), where=near > 0)
+            np.copyto(output, self.enlarge(image, self.scale, 1), where=near > 0)
         return output
 
 
