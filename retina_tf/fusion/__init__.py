@@ -1,1 +1,4 @@
-"""Several captures of one eye."""
+"""Several captures of one eye. The command's help reads this, so it imports nothing."""
+
+REFERENCES = ("best", "first")
+MOST_FRAMES = 32  # that are merged, by default

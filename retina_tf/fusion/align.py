@@ -14,14 +14,24 @@ def blur(image: np.ndarray, sigma: float) -> np.ndarray:
 
 
 class Pattern:
-    """An RGB capture's vessels, at even light and contrast."""
+    """An RGB or HxW capture's vessels, at even light and contrast. Samples run to 255.
 
-    def __init__(self, capture: np.ndarray) -> None:
+    `lit` is a mask of any size. It hides the field's rim, which is the camera's and not the eye's.
+    """
+
+    def __init__(
+        self, capture: np.ndarray, side: int = SIDE, lit: np.ndarray | None = None
+    ) -> None:
         self.size = capture.shape[1::-1]
-        reduction = min(SIDE / min(self.size), 1)
+        reduction = min(side / min(self.size), 1)
         size = [round(side * reduction) for side in self.size]
-        green = cv2.resize(capture[..., 1].astype(np.float32), size, interpolation=cv2.INTER_AREA)
-        detail = blur(green, 1) - blur(green, 6)
+        green = capture[..., 1] if capture.ndim == 3 else capture
+        green = cv2.resize(green.astype(np.float32), size, interpolation=cv2.INTER_AREA)
+        if lit is None:
+            detail = blur(green, 1) - blur(green, 6)
+        else:
+            lit = cv2.resize(lit, size, interpolation=cv2.INTER_NEAREST_EXACT)
+            detail = blur((green - blur(green * lit, 6) / (blur(lit, 6) + 1e-6)) * lit, 1)
         energy = cv2.blur(cv2.blur(detail**2, (41, 41)), (41, 41))
         self.image = np.clip(128 + 36 * detail / np.sqrt(energy + 0.25), 0, 255).astype(np.uint8)
 
@@ -36,7 +46,7 @@ def align(first: Pattern, second: Pattern) -> np.ndarray | None:
 
     A homography comes first. Smoothed optical flow then adds what the retina's curve does.
     """
-    matrix = _homography(first, second)
+    matrix = homography(first, second)
     if matrix is None:
         return None
     height, width = first.image.shape
@@ -50,15 +60,16 @@ def align(first: Pattern, second: Pattern) -> np.ndarray | None:
     return cv2.resize((places + 0.5) * enlargement - 0.5, first.size)
 
 
-def _homography(first: Pattern, second: Pattern) -> np.ndarray | None:
+def homography(first: Pattern, second: Pattern, least: int = LEAST_MATCHES) -> np.ndarray | None:
+    """From the first pattern's pixels to the second's, if at `least` so many features agree."""
     (points, traits), (other_points, other_traits) = first.features, second.features
-    if traits is None or other_traits is None or len(other_traits) < LEAST_MATCHES:
+    if traits is None or other_traits is None or len(other_traits) < least:
         return None
     nearest = cv2.BFMatcher().knnMatch(traits, other_traits, 2)
     matches = [best for best, rival in nearest if best.distance < 0.8 * rival.distance]
-    if len(matches) < LEAST_MATCHES:
+    if len(matches) < least:
         return None
     sources = points[[match.queryIdx for match in matches]]
     targets = other_points[[match.trainIdx for match in matches]]
     matrix, agreeing = cv2.findHomography(sources, targets, cv2.USAC_MAGSAC, 3)
-    return matrix if matrix is not None and agreeing.sum() >= LEAST_MATCHES else None
+    return matrix if matrix is not None and agreeing.sum() >= least else None

@@ -1,0 +1,84 @@
+"""One frame, and what can be told of it alone: where it is lit, and how good it is."""
+
+import cv2
+import numpy as np
+
+from retina_tf.core import pixels
+from retina_tf.fusion import fields
+from retina_tf.fusion.align import Pattern, blur
+
+THUMBNAIL_SIDE = 500
+CLIPPED = 250  # levels
+HARSH = 0.15  # of the brightness: more contrast than vessels have, as lashes and glints do
+
+
+class Capture:
+    """Levels run to 255, whatever the samples' type and however few of their bits are in use."""
+
+    def __init__(self, image: np.ndarray, bits: int | None = None) -> None:
+        self.image, self.bits, self.shape = image, bits, image.shape[:2]
+        planes = np.atleast_3d(image)
+        self.colour, self._alpha = np.split(planes, [3 if planes.shape[2] >= 3 else 1], axis=2)
+        self.to_levels = 255 * pixels.dim_gain(self.colour, bits) / pixels.white(image.dtype)
+        thumbnail = fields.reduced(self.luma(), fields.shape_at(self.shape, THUMBNAIL_SIDE))
+        self._lit = self._lit_part(thumbnail)
+        self._patterns: dict[int, Pattern] = {}
+        self.brightness, self.quality = _rated(thumbnail, self._lit)
+
+    def levels(self, window: tuple[slice, slice] = np.s_[:, :]) -> np.ndarray:
+        return np.multiply(self.colour[window], self.to_levels, dtype=np.float32)
+
+    def luma(self) -> np.ndarray:
+        return luma_of(self.levels())
+
+    @property
+    def lit(self) -> np.ndarray:
+        """1 within the camera's field and 0 outside, at a thumbnail's size."""
+        return self._lit.astype(np.float32)
+
+    def lit_at(self, places: np.ndarray) -> np.ndarray:
+        """Also 0 beyond the frame."""
+        at = fields.rescaled(places, self.shape, self._lit.shape)
+        return cv2.remap(self.lit, at, None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
+
+    def pattern(self, side: int) -> Pattern:
+        if side not in self._patterns:
+            self._patterns[side] = Pattern(self.luma(), side, self.lit)
+        return self._patterns[side]
+
+    def forget_patterns(self) -> None:
+        self._patterns.clear()
+
+    def _lit_part(self, thumbnail: np.ndarray) -> np.ndarray:
+        is_lit = thumbnail > max(0.15 * float(np.percentile(thumbnail[::4, ::4], 95)), 2)
+        square = np.ones((9, 9), np.uint8)
+        lit = cv2.morphologyEx(is_lit.astype(np.uint8), cv2.MORPH_CLOSE, square)  # dark vessels
+        lit = cv2.morphologyEx(lit, cv2.MORPH_OPEN, square)  # lettering
+        if self._alpha.size:
+            opacity = fields.reduced(pixels.to_float(self._alpha[..., 0]), lit.shape)
+            lit &= opacity > 0.9 * opacity.max()
+        return fields.shrunk(lit, 3)
+
+
+def luma_of(levels: np.ndarray) -> np.ndarray:
+    """As `pixels.luma`, but several times as fast on a whole frame."""
+    return cv2.cvtColor(levels, cv2.COLOR_RGB2GRAY) if levels.shape[2] == 3 else levels[..., 0]
+
+
+def _rated(thumbnail: np.ndarray, lit: np.ndarray) -> tuple[float, float]:
+    """The brightness, and a quality that grows with focus, light and the area free of glare."""
+    inner = fields.shrunk(lit, 4)[::2, ::2] > 0
+    if not inner.any():
+        return 0, 0
+    smooth = blur(thumbnail, 1)
+    level, grain, detail = (
+        plane[::2, ::2][inner]
+        for plane in (thumbnail, thumbnail - smooth, smooth - blur(thumbnail, 2.5))
+    )
+    brightness = float(level.mean())
+    is_clear = (level < CLIPPED) & (np.abs(detail) < HARSH * brightness / 2)
+    if not is_clear.any():
+        return brightness, 0
+    from_noise = (0.35 * np.median(np.abs(grain))) ** 2  # what white noise would give `detail`
+    focus = np.sqrt(max(np.mean(detail[is_clear] ** 2) - from_noise, 1e-6) / brightness)
+    return brightness, float(focus * np.sqrt(inner.mean()) * is_clear.mean() ** 10)

@@ -1,0 +1,103 @@
+"""A capture as the reference would have seen it: on its grid, with its light and contrast."""
+
+import cv2
+import numpy as np
+
+from retina_tf.fusion import fields
+from retina_tf.fusion.align import blur
+from retina_tf.fusion.capture import CLIPPED, Capture, luma_of
+
+LIGHT = 1.5  # cells: anything broader is the reference's own
+CONTRAST = 5.0  # cells over which contrast is compared
+FOCUS = 6.0  # and sharpness
+
+
+class Guide:
+    """The reference's luma at half size, where captures are compared."""
+
+    def __init__(self, reference: Capture) -> None:
+        self.reference, self.cells = reference, fields.cells_of(reference.shape)
+        self.shape = fields.shape_at(reference.shape, min(reference.shape) / 2)
+        self.unit = max(min(reference.shape) / fields.FINE_SIDE, 1)
+        self.luma = fields.reduced(reference.luma(), self.shape)
+        self.colour = fields.reduced(reference.levels(), self.cells)
+        self.lit = fields.enlarged(reference.lit, self.shape)
+        self.energies = self.energies_of(self.luma)
+
+    def energies_of(self, luma: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """In each cell, of the vessels' edges and of their bodies."""
+        fine, middle, broad = (blur(luma, sigma * self.unit) for sigma in (0.6, 1.3, 3))
+        return self.in_cells((fine - middle) ** 2), self.in_cells((middle - broad) ** 2)
+
+    def in_cells(self, plane: np.ndarray) -> np.ndarray:
+        return fields.reduced(plane, self.cells)
+
+
+class View:
+    """Only the capture's own samples and half-size planes are kept."""
+
+    def __init__(self, guide: Guide, capture: Capture, places: np.ndarray) -> None:
+        self.capture, self.places, self.shape = capture, places, guide.reference.shape
+        moved = fields.warped(capture.levels(), self.places_in(), cv2.INTER_CUBIC)
+        half, colour = fields.reduced(moved, guide.shape), fields.reduced(moved, guide.cells)
+        luma = luma_of(half)
+        halved = fields.spread(places, guide.shape)
+        shown = guide.lit * capture.lit_at(halved) * ((luma < CLIPPED) | (guide.luma >= CLIPPED))
+        shared = guide.in_cells(shown)
+        inner = fields.shrunk(shared, 2) + 1e-6 * shared  # where no rim counts as contrast
+        edges, bodies = guide.energies_of(luma)
+        lows = guide.in_cells(guide.luma), guide.in_cells(luma)
+        trust = np.ones_like(shared)
+        for _ in range(3):  # glints and lashes drop out of the estimates
+            gain = _ratio(guide.energies[1], bodies, inner * trust, CONTRAST)
+            ours, theirs = (fields.local_mean(low, shared * trust, LIGHT) for low in lows)
+            matched = _relit(luma, gain, ours - gain * theirs)
+            self.departure = blur((matched - guide.luma) * shown, 0.7 * guide.unit)
+            trust = _trust(guide.in_cells(self.departure**2), shared)
+        self.cover = np.clip(2 * blur(shown, 3 * guide.unit) - 1, 0, 1) * shown
+        self.contrast = 1 / gain
+        self.sharpness = gain / _ratio(guide.energies[0], edges, inner * trust, FOCUS)
+        self.shared = inner * trust
+        ours, theirs = (fields.local_mean(c, shared * trust, LIGHT) for c in (guide.colour, colour))
+        self._gain = gain[..., None] * _tint(ours, theirs, self.shared)
+        self._offset = ours - self._gain * theirs
+
+    def places_in(self, window: tuple[slice, slice] = np.s_[:, :], zoom: int = 1) -> np.ndarray:
+        """The map for each pixel of a window of the reference, enlarged by `zoom`."""
+        spans = (part.indices(side) for part, side in zip(window, self.shape, strict=True))
+        rows, columns = (np.arange(zoom * start, zoom * stop) for start, stop, _ in spans)
+        return fields.sampled(self.places, [zoom * n for n in self.shape], rows, columns)  # type: ignore[arg-type]
+
+    def levels(self) -> np.ndarray:
+        moved = fields.warped(self.capture.levels(), self.places_in(), cv2.INTER_LANCZOS4)
+        return _relit(moved, self._gain, self._offset)
+
+    def relit(self, samples: np.ndarray, places: np.ndarray) -> np.ndarray:
+        """Samples of the capture, which lie at those x and y of the reference."""
+        at = fields.rescaled(places, self.shape, self._gain.shape)
+        return samples * fields.warped(self._gain, at) + fields.warped(self._offset, at)
+
+    def typical(self, field: np.ndarray) -> float:
+        return float(np.exp(np.average(np.log(field), weights=self.shared + 1e-12)))
+
+
+def _ratio(ours: np.ndarray, theirs: np.ndarray, weight: np.ndarray, sigma: float) -> np.ndarray:
+    """Of amplitudes, from energies. Where there is little to compare, the whole frame decides."""
+    above, below = (energy * weight + 1e-12 for energy in (ours, theirs))
+    above, below = (blur(part, sigma) + 0.02 * part.mean() for part in (above, below))
+    return np.sqrt(above / below)
+
+
+def _relit(image: np.ndarray, gain: np.ndarray, offset: np.ndarray) -> np.ndarray:
+    return image * fields.enlarged(gain, image.shape) + fields.enlarged(offset, image.shape)
+
+
+def _trust(misfit: np.ndarray, shared: np.ndarray) -> np.ndarray:
+    usual = float(np.median(misfit[shared >= shared.max() / 2])) + 0.05
+    return 1 / (1 + (misfit / (6 * usual)) ** 2) + 1e-6
+
+
+def _tint(ours: np.ndarray, theirs: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """Each channel's gain over the luma's, from the two captures' mean colours."""
+    a, b = (np.average(c, (0, 1), weight + 1e-12, keepdims=True) + 5 for c in (ours, theirs))
+    return a / b * luma_of(b) / luma_of(a)
