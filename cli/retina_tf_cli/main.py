@@ -13,7 +13,7 @@ from retina_tf.core.errors import InputError
 from retina_tf.core.quiet import hide_stderr, is_debugging
 from retina_tf_cli.terminal import report_error
 
-COMMANDS = ("demo", "upscale", "train", "evaluate", "export", "models")
+COMMANDS = ("demo", "upscale", "fuse", "train", "evaluate", "export", "models")
 
 
 class Commands(click.Group):

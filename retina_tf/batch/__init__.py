@@ -1,5 +1,7 @@
-"""Upscale files and folders: plan the names, run the jobs, keep the manifest."""
+"""Upscale or fuse files and folders: plan the names, run the jobs, keep the manifest."""
 
-from retina_tf.batch.upscale import Summary, upscale_files
+from retina_tf.batch.fuse import fuse_files
+from retina_tf.batch.run import Summary
+from retina_tf.batch.upscale import upscale_files
 
-__all__ = ["Summary", "upscale_files"]
+__all__ = ["Summary", "fuse_files", "upscale_files"]

@@ -1,8 +1,9 @@
-"""Upscale one file. This is what runs on a thread, or on a cluster's worker."""
+"""Run one job, such as to upscale a file. This runs on a thread, or on a cluster's worker."""
 
 import errno
 import io
 import os
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -20,7 +21,7 @@ from retina_tf.core.pixels import scaled_size
 from retina_tf.core.threads import raise_if_stopped
 from retina_tf.images import formats
 from retina_tf.images.files import is_damaged, read_picture, write_picture
-from retina_tf.images.picture import Frame, NotAnImage, Unusable
+from retina_tf.images.picture import Frame, NotAnImage, Picture, Unusable
 from retina_tf.images.ranges import to_unit_range
 from retina_tf.upscaling.methods import Method, get_method
 
@@ -40,6 +41,9 @@ class Options:
     def method(self) -> Method:
         return get_method("fundus" if self.model is None else self.model, self.scale, self.denoise)
 
+    def run(self, job: Job, method: Method) -> Row:
+        return _upscale(job, self, method)
+
 
 class _StoppableFile(io.BufferedWriter):
     """Lets Ctrl-C into a writer, between two of its strips."""
@@ -57,7 +61,11 @@ def run_job(job: Job, options: Options) -> Row:
     """A fault of the file becomes its row's error."""
     method = options.method()
     try:
-        return _upscale(job, options, method)
+        if job.refusal:
+            raise Unusable(job.refusal)
+        if job.source.is_dir() and job.captures in ((), (job.source,)):
+            raise Unusable("the folder cannot be read")
+        return options.run(job, method)
     except NotAnImage as error:
         if formats.by_suffix(job.source) is None and formats.by_content(job.source):
             return row_for(job.source, "passed over", method, reason=str(error))
@@ -78,10 +86,6 @@ def run_job(job: Job, options: Options) -> Row:
 
 
 def _upscale(job: Job, options: Options, method: Method) -> Row:
-    if job.refusal:
-        raise Unusable(job.refusal)
-    if job.source.is_dir():
-        raise Unusable("the folder cannot be read")
     with ExitStack() as held:
         area = method.scale**2
         picture = read_picture(job.source, lambda n: held.enter_context(budget.share(n * area)))
@@ -90,24 +94,29 @@ def _upscale(job: Job, options: Options, method: Method) -> Row:
         is_deep = any(frame.pixels.dtype == np.uint16 for frame in picture.frames)
         bits = options.bits if is_deep else None
         stamp = stamp_for(job.source, method.checksum, method.scale, bits)
-        with replacing(job.output) as partial:  # another run's job for this output waits here
-            existed = os.path.lexists(job.output)
-            is_done = existed and not options.overwrite and _is_done(job.output, stamp)
-            if not is_done:
-                frames = [_upscale_frame(_with_bits(f, bits), method) for f in picture.frames]
-                with _StoppableFile(io.FileIO(partial, "xb")) as file:
-                    upscaled, note = replace(picture, frames=frames), stamp.sentence(method.name)
-                    write_picture(file, upscaled, job.format, note, stamp.derivation)
-                seal(partial, job.format)
-    first = picture.frames[0]
-    return row_for(
-        job.source,
-        "skipped" if is_done else "written",
-        method,
-        output=str(job.output),
-        pixel_spacing=_new_spacing(first, method) if first.has_measured_spacing else None,
-        replaced=existed and not is_done,
-    )
+
+        def make() -> Picture:
+            frames = [_upscale_frame(with_bits(frame, bits), method) for frame in picture.frames]
+            return replace(picture, frames=frames)
+
+        outcome = deliver(job, stamp, method, options.overwrite, make)
+    spacing = measured_spacing(picture.frames[0], method)
+    return row_for(job.source, method=method, pixel_spacing=spacing, **outcome)
+
+
+def deliver(
+    job: Job, stamp: Stamp, method: Method, overwrite: bool, make: Callable[[], Picture]
+) -> dict[str, Any]:
+    """Make and write the output unless it is there already. Gives those fields of its row."""
+    with replacing(job.output) as partial:  # another run's job for this output waits here
+        existed = os.path.lexists(job.output)
+        if existed and not overwrite and _is_done(job.output, stamp):
+            return {"status": "skipped", "output": str(job.output)}
+        picture, note = make(), stamp.sentence(method.name)
+        with _StoppableFile(io.FileIO(partial, "xb")) as file:
+            write_picture(file, picture, job.format, note, stamp.derivation)
+        seal(partial, job.format)
+    return {"status": "written", "output": str(job.output), "replaced": existed}
 
 
 def _is_done(output: Path, wanted: Stamp) -> bool:
@@ -132,7 +141,7 @@ def _is_done(output: Path, wanted: Stamp) -> bool:
     raise Unusable(f"its output exists and {fault}; move it, or give --overwrite")
 
 
-def _with_bits(frame: Frame, bits: int | None) -> Frame:
+def with_bits(frame: Frame, bits: int | None) -> Frame:
     if bits is None or frame.pixels.dtype != np.uint16:
         return frame
     if (highest := int(frame.pixels.max())) >> bits:
@@ -141,8 +150,12 @@ def _with_bits(frame: Frame, bits: int | None) -> Frame:
 
 
 def _upscale_frame(frame: Frame, method: Method) -> Frame:
-    pixels, extra = _enlarged(frame.pixels, frame, method), frame.extra
-    if extra is not None:  # not known to be pictures, so treated as alpha is
+    return enlarged_frame(frame, _enlarged(frame.pixels, frame, method), method)
+
+
+def enlarged_frame(frame: Frame, pixels: np.ndarray, method: Method) -> Frame:
+    """Around its new pixels."""
+    if (extra := frame.extra) is not None:  # not known to be pictures, so treated as alpha is
         bicubic = get_method("bicubic", method.scale)
         extra = np.dstack([_enlarged(plane, frame, bicubic) for plane in np.moveaxis(extra, 2, 0)])
     return replace(frame, pixels=pixels, extra=extra, spacing=_new_spacing(frame, method))
@@ -152,6 +165,10 @@ def _enlarged(pixels: np.ndarray, frame: Frame, method: Method) -> np.ndarray:
     samples, back = to_unit_range(pixels)
     enlarged = back(method(samples, bits=frame.bits if samples.dtype == np.uint16 else None))
     return enlarged.clip(*frame.limits, out=enlarged) if frame.bits else enlarged
+
+
+def measured_spacing(frame: Frame, method: Method) -> tuple[float, float] | None:
+    return _new_spacing(frame, method) if frame.has_measured_spacing else None
 
 
 def _new_spacing(frame: Frame, method: Method) -> tuple[float, float] | None:

@@ -18,6 +18,17 @@ _START = b'{"retina_tf_manifest": '
 
 
 @dataclass(frozen=True)
+class Part:
+    """What became of one frame in a fusion."""
+
+    file: str
+    frame: int | None  # its number in the file, from 1; None for what could not be read
+    share: float = 0.0
+    reference: bool = False
+    reason: str | None = None  # why it was left out
+
+
+@dataclass(frozen=True)
 class Row:
     source: str
     status: str  # written, skipped (it was there already), failed or passed over
@@ -29,6 +40,7 @@ class Row:
     error: str | None = None
     replaced: bool = False  # whether it was written over an existing file
     reason: str | None = None  # why it was passed over. Such rows are not recorded
+    frames: tuple[Part, ...] | None = None  # of a fusion; empty if that was skipped
 
 
 class Manifest:
@@ -56,6 +68,8 @@ class Manifest:
             return
         fields = {"retina_tf_manifest": FORMAT, **asdict(row)}
         del fields["reason"]
+        if row.frames is None:
+            del fields["frames"]
         line = json.dumps(fields | self._ids(fields)).encode() + b"\n"
         with replacing(self._path), self._path.open("a+b") as file:
             file.seek(max(file.tell() - 1, 0))
@@ -87,6 +101,11 @@ class Manifest:
         ids = row if "source_id" in row else self._ids(row)
         rows.execute("DELETE FROM rows WHERE key = ?", [ids["source_id"]])
         key, source = ids["output_id"] or ids["source_id"], ascii(row["source"])
+        if row.get("frames") == []:  # a fusion that was skipped keeps the account of its making
+            for (earlier,) in rows.execute("SELECT line FROM rows WHERE key = ?", [key]).fetchall():
+                made = json.loads(earlier)
+                row |= {name: made.get(name, row[name]) for name in ("frames", "pixel_spacing")}
+                line = json.dumps(row).encode()
         rows.execute(
             "REPLACE INTO rows VALUES (?,?,?,?)", [number, key, source, line.strip() + b"\n"]
         )

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from retina_tf.core.errors import InputError
 from retina_tf.images import formats
 from retina_tf.images.finding import expected_format, walk
 
-_NO_IMAGE = "not an image in a supported format"
+NO_IMAGE = "not an image in a supported format"
 _OURS = "an output of retina-tf; give it as an input to upscale it again"
 
 
@@ -23,6 +23,7 @@ class Job:
     output: Path
     format: str
     refusal: str | None = None  # why it must not run
+    captures: tuple[Path, ...] = ()  # the files to fuse, for which `source` then stands
 
 
 class Plan:
@@ -33,7 +34,7 @@ class Plan:
             raise InputError(f"format {format}: not one of {', '.join(formats.WRITABLE)}")
         self._output, self._format = output, format
         is_file_name = formats.by_suffix(output) is not None and not output.is_dir()
-        self.is_one_file = is_file_name and len(inputs) == 1 and not inputs[0].is_dir()
+        self.is_one_file = is_file_name and self._may_be_one_file(inputs)
         if is_file_name and not self.is_one_file:
             raise InputError(f"{output}: names one image, but these inputs need a folder")
         if output.is_file() and not self.is_one_file:
@@ -46,8 +47,7 @@ class Plan:
             "CREATE TABLE jobs (source BLOB UNIQUE, identity, format, name, key, whole, whole_key)"
         )
         self._jobs.execute("CREATE TABLE passed_over (source BLOB UNIQUE, reason)")
-        for root, place in _places(inputs):
-            self._add(root, place, is_alone=len(inputs) == 1)
+        self._add_all(inputs)
         self._jobs.execute("DELETE FROM passed_over WHERE source IN (SELECT source FROM jobs)")
         self._jobs.execute("CREATE INDEX by_identity ON jobs (identity)")
         # A whole name can clash in its turn: a.jpg, a.png and a.jpg.png.
@@ -87,45 +87,55 @@ class Plan:
         return self._output if self.is_one_file else self._output / os.fsdecode(name)
 
     def _is_input(self, path: Path) -> bool:
-        identity = _identity(path)
-        return bool(
-            self._jobs.execute("SELECT 1 FROM jobs WHERE identity = ?", [identity]).fetchone()
-        )
+        query = "SELECT 1 FROM jobs WHERE identity = ?"
+        return bool(self._jobs.execute(query, [identity(path)]).fetchone())
 
     def _refusal(self, output: Path) -> str | None:
         if self._is_input(output):
             return "its output would overwrite an input"
         place, root = Path(os.path.realpath(output.parent)), self._output.resolve()
-        for folder in self._folders:
+        for folder in [] if self.is_one_file else self._folders:
             is_set_apart = root.is_relative_to(folder) and place.is_relative_to(root)
             if place.is_relative_to(folder) and not is_set_apart:
                 return "its output would land among the inputs"
         return None
 
+    def _may_be_one_file(self, inputs: Sequence[Path]) -> bool:
+        return len(inputs) == 1 and not inputs[0].is_dir()
+
+    def _add_all(self, inputs: Sequence[Path]) -> None:
+        for root, place in places(inputs):
+            self._add(root, place, is_alone=len(inputs) == 1)
+
+    def _holds_outputs(self, root: Path) -> Callable[[Path], bool]:
+        """Tells the folders under `root` that are not to be read."""
+        outputs, real = self._output.resolve(), root.resolve()
+        return lambda folder: folder.is_relative_to(outputs) and not real.is_relative_to(outputs)
+
     def _add(self, root: Path, place: Path, *, is_alone: bool) -> None:
         if not root.exists():
             raise InputError(f"{root}: no such file or folder")
-        outputs, real_root = self._output.resolve(), root.resolve()
-
-        def holds_outputs(folder: Path) -> bool:
-            return folder.is_relative_to(outputs) and not real_root.is_relative_to(outputs)
-
+        holds_outputs = self._holds_outputs(root)
         # Outputs among originals are left from an earlier run. With no original, they are meant.
         files = walk(root, holds_outputs)
         has_originals = any(path.is_file() and _is_original(path) for path in files)
         for path in walk(root, holds_outputs):
             found = expected_format(path)
             if not found and not (path == root and is_alone):
-                self._insert("passed_over", os.fsencode(path), _NO_IMAGE)
+                self._insert("passed_over", os.fsencode(path), NO_IMAGE)
             elif has_originals and is_stamped(path):
                 self._insert("passed_over", os.fsencode(path), _OURS)
             else:
                 format = self._format_for(found)
                 relative = place / path.relative_to(root)
-                whole = f"{relative}{formats.CODECS[format].suffixes[0]}"
-                name = _name(relative, found, format) or whole
-                names = map(os.fsencode, (name, name.casefold(), whole, whole.casefold()))
-                self._insert("jobs", os.fsencode(path), _identity(path), format, *names)
+                self._add_job(path, relative, _name(relative, found, format), format)
+
+    def _add_job(self, source: Path, relative: Path, name: str | None, format: str) -> None:
+        """Without a `name`, or if that clashes, the format's suffix is added to `relative`."""
+        whole = f"{relative}{formats.CODECS[format].suffixes[0]}"
+        name = name or whole
+        names = map(os.fsencode, (name, name.casefold(), whole, whole.casefold()))
+        self._insert("jobs", os.fsencode(source), identity(source), format, *names)
 
     def _insert(self, table: str, *values: object) -> None:
         places = ",".join("?" * len(values))
@@ -142,7 +152,7 @@ class Plan:
         return named
 
 
-def _places(inputs: Sequence[Path]) -> Iterator[tuple[Path, Path]]:
+def places(inputs: Sequence[Path]) -> Iterator[tuple[Path, Path]]:
     """Each input with its place under the output: its name, or more of its path if names clash."""
     if len(inputs) == 1 and inputs[0].is_dir():
         yield inputs[0], Path()
@@ -167,7 +177,7 @@ def _name(relative: Path, found: str | None, format: str) -> str | None:
     return str(relative.with_suffix(formats.CODECS[format].suffixes[0])) if claimed else None
 
 
-def _identity(path: Path) -> str | None:
+def identity(path: Path) -> str | None:
     """The same for every name and link of one file."""
     try:
         status = path.stat()

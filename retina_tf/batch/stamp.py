@@ -16,7 +16,7 @@ from retina_tf.images import formats
 from retina_tf.images.files import mend_note
 
 _PATTERN = re.compile(
-    rb"Upscaled x([\d.]+) by retina-tf with model [ -~]{0,300}? "
+    rb"(?:Upscaled|Fused) x([\d.]+) by retina-tf with model [ -~]{0,300}? "
     rb"\[model ([0-9a-f]{16}), source ([0-9a-f]{16}), from ([0-9a-f]{6})\]"
     rb"(?: \[bits (\d+)\])?(?: \[seal (?P<seal>[0-9a-f]{16})\])?"
 )
@@ -31,6 +31,7 @@ class Stamp:
     origin: str  # a hash of the source's path, too short to tell the path
     bits: str = ""  # if the caller stated them
     seal: str = "0" * 16  # the start of the SHA-256 of the file's other bytes
+    verb: str = "Upscaled"
 
     @property
     def derivation(self) -> str:
@@ -39,15 +40,22 @@ class Stamp:
     def sentence(self, model_name: str) -> str:
         plain = re.sub(r"[^\w.+ -]", "_", model_name[:300], flags=re.ASCII)
         return (
-            f"Upscaled x{self.scale} by retina-tf with model {plain} "
+            f"{self.verb} x{self.scale} by retina-tf with model {plain} "
             f"[model {self.model}, source {self.source}, from {self.origin}] "
             f"{f'[bits {self.bits}] ' if self.bits else ''}[seal {self.seal}]"
         )
 
 
-def stamp_for(source: Path, checksum: str, scale: float, bits: int | None) -> Stamp:
-    with source.open("rb") as file:
-        digest = hashlib.file_digest(file, "sha256").hexdigest()
+def digest_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def stamp_for(
+    source: Path, checksum: str, scale: float, bits: int | None, digest: str | None = None
+) -> Stamp:
+    """`digest` stands for the content of a source that is several files."""
+    digest = digest or digest_of(source)
     origin = hashlib.sha256(os.fsencode(source.resolve())).hexdigest()
     factor = repr(float(scale)).removesuffix(".0")
     return Stamp(factor, checksum[:16], digest[:16], origin[:6], str(bits or ""))

@@ -1,34 +1,14 @@
-"""`upscale_files`: check the arguments, then plan, run and record the jobs."""
+"""`upscale_files`."""
 
-import os
-from collections import Counter
 from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
-from contextlib import ExitStack, closing
-from dataclasses import dataclass
-from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from retina_tf.batch.dispatch import run_jobs
-from retina_tf.batch.job import Options, row_for
-from retina_tf.batch.manifest import Row, recording
+from retina_tf.batch.job import Options
+from retina_tf.batch.manifest import Row
 from retina_tf.batch.plan import Plan
-from retina_tf.core.errors import InputError
-from retina_tf.core.threads import core_count, stoppable_pool
-
-_PATH = str | os.PathLike
-
-
-@dataclass(frozen=True)
-class Summary:
-    written: int
-    skipped: int  # made before, from the same source and in the same way
-    failed: int
-    passed_over: int  # not images, or earlier outputs
-    replaced: int = 0  # those of `written` that took an existing file's place
+from retina_tf.batch.run import Summary, run_files
 
 
 def upscale_files(
@@ -54,60 +34,7 @@ def upscale_files(
     `scheduler` is a Dask cluster's address. `executor` can be any whose workers see the same paths.
     `on_row` hears of every file, including those that are passed over.
     """
-    is_many = isinstance(inputs, Iterable) and not isinstance(inputs, str | bytes | np.ndarray)
-    given: list[Any] = list(inputs) if is_many else [inputs]  # type: ignore[arg-type]
-    for path in given:
-        _require(_PATH, "a path", inputs=path)
-    _require(_PATH, "a path", output=output)
-    _require(_PATH | None, "a path", manifest=manifest)
-    _require(Real | None, "a number", scale=scale)
-    _require(Real, "a number", denoise=denoise)
-    _require(Integral | None, "a whole number", bits=bits)
-    _require(str | None, "a string", format=format, scheduler=scheduler)
-    _require(int | np.bool_, "True or False", overwrite=overwrite)
-    _require(Executor | None, "an Executor", executor=executor)
-    _require(Callable, "a function", on_row=on_row, progress=progress)
-    if bits is not None and not 8 <= bits <= 16:
-        raise InputError(f"bits {bits}: must be from 8 to 16")
-    if not given:
-        raise InputError("inputs: none were given")
-    sources, output = list(map(Path, given)), Path(output)
-    if scheduler:  # its workers were started in other folders
-        if not isinstance(model, _PATH | None):
-            raise InputError("model: an object cannot go to a cluster; save it, and give its path")
-        sources, output = [path.absolute() for path in sources], output.absolute()
-        model = Path(model).absolute() if model and Path(model).suffix else model
-    options = Options(model, scale, denoise, bits and int(bits), bool(overwrite))
-    method, counts, replaced = options.method(), Counter[str](), 0  # a wrong one is one error
-    with ExitStack() as stack:
-        plan = stack.enter_context(closing(Plan(sources, output, format)))
-        if not (total := len(plan)):
-            raise InputError(f"{', '.join(map(str, sources[:3]))}: no images found")
-        if scheduler:
-            from retina_tf.batch.cluster import Cluster
-
-            executor = stack.enter_context(Cluster(scheduler))
-        record: Callable[[Row], None] = lambda row: None  # noqa: E731
-        if manifest or not plan.is_one_file:
-            path = Path(manifest or output / "manifest.jsonl")
-            plan.check_manifest(path)
-            record = stack.enter_context(recording(path, overwrite=overwrite)).add
-        for path, reason in plan.passed_over():
-            counts["passed over"] += 1
-            on_row(row_for(path, "passed over", method, reason=reason))
-        executor = executor or stack.enter_context(stoppable_pool(core_count()))
-        rows = stack.enter_context(closing(run_jobs(plan, options, executor, record)))
-        for done, row in enumerate(rows, 1):
-            counts[row.status] += 1
-            replaced += row.replaced
-            on_row(row)
-            progress(done, total)
-    return Summary(
-        counts["written"], counts["skipped"], counts["failed"], counts["passed over"], replaced
+    options = Options(model, scale, denoise, bits, overwrite)
+    return run_files(
+        Plan, options, inputs, output, format, manifest, scheduler, executor, on_row, progress
     )
-
-
-def _require(kind: Any, words: str, **arguments: object) -> None:
-    for name, value in arguments.items():
-        if not isinstance(value, kind):
-            raise InputError(f"{name}: must be {words}, not {type(value).__name__}")

@@ -2,3 +2,4 @@
 
 REFERENCES = ("best", "first")
 MOST_FRAMES = 32  # that are merged, by default
+SURPLUS = "not among the best frames"  # a reason to leave one out

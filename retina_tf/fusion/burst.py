@@ -10,7 +10,7 @@ import numpy as np
 
 from retina_tf.core.errors import InputError
 from retina_tf.core.threads import raise_if_stopped
-from retina_tf.fusion import MOST_FRAMES, REFERENCES, choose, register, weigh
+from retina_tf.fusion import MOST_FRAMES, REFERENCES, SURPLUS, choose, register, weigh
 from retina_tf.fusion.capture import Capture
 from retina_tf.fusion.merge import merge
 from retina_tf.fusion.resolve import resolve
@@ -71,7 +71,7 @@ def _captures(frames: Any, bits: int | None) -> Iterator[Capture]:
         kind = type(frames).__name__
         raise InputError(f"frames: must be arrays, not {kind}; for files, use batch.fuse_files")
     if isinstance(frames, np.ndarray) and (
-        frames.ndim < 3 or frames.ndim == 3 and frames.shape[2] <= 4
+        frames.ndim < 3 or (frames.ndim == 3 and frames.shape[2] <= 4)
     ):
         raise InputError(f"frames: an array of shape {frames.shape} is not a stack of images")
     for number, frame in enumerate(frames):
@@ -102,7 +102,7 @@ def fuse_captures(
         elif capture.colour.shape[2] != base.colour.shape[2]:
             reasons[number] = "it and the reference are not both grey or both in colour"
         elif len(views) + 1 == most_frames:
-            reasons[number] = choose.SURPLUS
+            reasons[number] = SURPLUS
         else:
             view = View(guide, capture, register.polished(base, capture, places))
             capture.forget_patterns()

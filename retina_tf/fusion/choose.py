@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from retina_tf.core.threads import raise_if_stopped
+from retina_tf.fusion import SURPLUS
 from retina_tf.fusion.capture import Capture
 from retina_tf.fusion.register import match
 
 PIXELS_KEPT = 200_000_000  # in all of the frames that wait to be merged
 STRETCHES = 16  # of a long series, each of which keeps its best frame
-SURPLUS = "not among the best frames"
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,7 @@ def enlarged(field: np.ndarray, shape: Shape) -> np.ndarray:
 
 
 def sampled(field: np.ndarray, shape: Shape, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """At some rows and columns of a grid of `shape`. Unlike `enlarged`, slopes go on to the edge."""
+    """At some rows and columns of a grid of `shape`. Unlike `enlarged`, slopes reach the edge."""
     for axis, places in ((1, columns), (0, rows)):
         at = (places + 0.5) * field.shape[axis] / shape[axis] - 0.5
         before = np.clip(np.floor(at), 0, field.shape[axis] - 2).astype(int)

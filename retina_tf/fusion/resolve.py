@@ -93,7 +93,7 @@ class _Sensor:
 
 
 def _estimates(sensors: list[_Sensor]) -> Iterator[np.ndarray]:
-    """Changes that explain the captures ever better: Landweber's steps, with Nesterov's momentum."""
+    """Changes that explain the captures ever better: Landweber's steps, with momentum."""
     total = sum(sensor.share for sensor in sensors) + 1e-6
     change = ahead = sensors[0].no_change()
     for step in range(MOST_STEPS):

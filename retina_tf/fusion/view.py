@@ -38,7 +38,7 @@ class View:
 
     def __init__(self, guide: Guide, capture: Capture, places: np.ndarray) -> None:
         self.capture, self.places, self.shape = capture, places, guide.reference.shape
-        moved = fields.warped(capture.levels(), self.places_in(), cv2.INTER_CUBIC)
+        moved = self._moved()
         half, colour = fields.reduced(moved, guide.shape), fields.reduced(moved, guide.cells)
         luma = luma_of(half)
         halved = fields.spread(places, guide.shape)
@@ -69,8 +69,10 @@ class View:
         return fields.sampled(self.places, [zoom * n for n in self.shape], rows, columns)  # type: ignore[arg-type]
 
     def levels(self) -> np.ndarray:
-        moved = fields.warped(self.capture.levels(), self.places_in(), cv2.INTER_LANCZOS4)
-        return _relit(moved, self._gain, self._offset)
+        return _relit(self._moved(), self._gain, self._offset)
+
+    def _moved(self) -> np.ndarray:
+        return fields.warped(self.capture.levels(), self.places_in(), cv2.INTER_CUBIC)
 
     def relit(self, samples: np.ndarray, places: np.ndarray) -> np.ndarray:
         """Samples of the capture, which lie at those x and y of the reference."""

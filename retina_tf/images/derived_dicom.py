@@ -1,4 +1,4 @@
-"""Write an upscaled picture as a valid derived DICOM image."""
+"""Write an upscaled or fused picture as a valid derived DICOM image."""
 
 import copy
 import io
@@ -8,11 +8,13 @@ from typing import BinaryIO
 import numpy as np
 from pydicom import Dataset, FileMetaDataset, dcmwrite, uid
 from pydicom.datadict import keyword_for_tag
+from pydicom.tag import Tag
 from pydicom.valuerep import format_number_as_ds
 
 from retina_tf.images.dicom import PHOTOGRAPHY_CLASSES
 from retina_tf.images.dicom_header import SPACINGS, datasets
-from retina_tf.images.picture import Note, Picture, Unusable
+from retina_tf.images.dicom_pixels import frame_count
+from retina_tf.images.picture import Note, Picture, Source, Unusable
 
 # What is in the source's pixel units, or describes its pixel values or their encoding.
 _STALE_WORDS = (
@@ -21,6 +23,12 @@ _STALE_WORDS = (
     *("DigitalSignatures", "MACParameters", "PixelDataValueTotalLength", "TrailingPadding"),
     *("InstanceCreat", "GraphicAnnotation", "DisplayedArea", "OphthalmicFrameLocation"),
 )
+_OF_SEVERAL_FRAMES = (
+    *("FrameIncrementPointer", "FrameTime", "FrameDelay", "Vector", "Trim", "CineRate"),
+    *("FrameRate", "OfInterest", "RepresentativeFrame", "FunctionalGroups", "StereoPairs"),
+    *("PreferredPlayback", "EffectiveDuration", "ActualFrameDuration"),
+)
+_LOSSY = "LossyImageCompression"
 _LARGEST_SIDE, _LARGEST_BYTES = 2**16 - 1, 2**32 - 2
 
 
@@ -37,7 +45,9 @@ def write(file: BinaryIO, picture: Picture, note: Note) -> None:
     for dataset in datasets(derived):
         _drop_stale(dataset)
         _rescale(dataset, down, across)
-    _record_derivation(derived, source, note)
+    _record_derivation(derived, source, note, picture.sources)
+    if picture.sources:
+        _record_fusion(derived, picture.sources)
     derived.Rows, derived.Columns = first.shape[:2]
     samples = io.BytesIO()
     for frame in picture.frames:
@@ -80,29 +90,59 @@ def _rescale(dataset: Dataset, down: float, across: float) -> None:
             dataset[key].value *= ratio
 
 
-def _record_derivation(derived: Dataset, source: Dataset, note: Note) -> None:
+def _record_derivation(
+    derived: Dataset, source: Dataset, note: Note, fused: tuple[Source, ...]
+) -> None:
     for key in ("SOPInstanceUID", "SeriesInstanceUID"):
         name = f"{source.get(key) or note.text} {key} {note.derivation}"
+        name += f" {note.text}" if fused else ""  # which tells what else went in
         setattr(derived, key, f"2.25.{uuid.uuid5(uuid.NAMESPACE_OID, name).int}")
     details = list(np.atleast_1d(source.get("ImageType") or []).tolist())[2:]
     if source.SOPClassUID in PHOTOGRAPHY_CLASSES:
-        third = details[0] if any(details[:1]) else "UPSCALED"
+        third = details[0] if any(details[:1]) else "FUSED" if fused else "UPSCALED"
         derived.ImageType = ["DERIVED", "PRIMARY", third, *details[1:]]
     else:
         needs_third = source.SOPClassUID == uid.MRImageStorage and not details
         derived.ImageType = ["DERIVED", "SECONDARY", *(["OTHER"] if needs_third else details)]
+    derived.SourceImageSequence = [_reference_to(source)]
+    earlier = derived.get("DerivationCodeSequence") or []
+    derived.DerivationCodeSequence = [*earlier, _code("113085", "Spatial resampling")]
+    earlier_note = source.get("DerivationDescription")
+    description = f"{note.text} After: {earlier_note}" if earlier_note else note.text
+    derived.DerivationDescription = description[:1024]
+
+
+def _record_fusion(derived: Dataset, fused: tuple[Source, ...]) -> None:
+    """One frame, which inherits the losses and the lettering of all of its sources."""
+    if not all(isinstance(source.header, Dataset) for source in fused):
+        raise Unusable("only DICOM images can be fused into DICOM")
+    derived.DerivationCodeSequence.append(_code("113049", "Pixel by pixel mean"))
+    derived.SourceImageSequence = []
+    for source in fused:
+        derived.SourceImageSequence.append(reference := _reference_to(source.header))
+        if frame_count(source.header) > 1:
+            reference.ReferencedFrameNumber = source.frames
+        if source.header.get("BurnedInAnnotation") == "YES":
+            derived.BurnedInAnnotation = "YES"
+        if source.header.get(_LOSSY) == "01" != derived.get(_LOSSY):
+            for key in filter(source.header.get, (_LOSSY, f"{_LOSSY}Method", f"{_LOSSY}Ratio")):
+                derived[key] = source.header[key]
+    if frame_count(derived) > 1:
+        derived.NumberOfFrames = 1
+        for key in set(derived.dir(*_OF_SEVERAL_FRAMES)):
+            del derived[key]
+        if derived.SOPClassUID in PHOTOGRAPHY_CLASSES:  # which need them even for one frame
+            derived.FrameIncrementPointer, derived.FrameTime = Tag("FrameTime"), 0
+
+
+def _reference_to(source: Dataset) -> Dataset:
     reference = Dataset()
     reference.ReferencedSOPClassUID = source.SOPClassUID
     reference.ReferencedSOPInstanceUID = source.get("SOPInstanceUID")
     reference.SpatialLocationsPreserved = "NO"
     purpose = _code("121322", "Source image for image processing operation")
     reference.PurposeOfReferenceCodeSequence = [purpose]
-    derived.SourceImageSequence = [reference]
-    earlier = derived.get("DerivationCodeSequence") or []
-    derived.DerivationCodeSequence = [*earlier, _code("113085", "Spatial resampling")]
-    earlier_note = source.get("DerivationDescription")
-    description = f"{note.text} After: {earlier_note}" if earlier_note else note.text
-    derived.DerivationDescription = description[:1024]
+    return reference
 
 
 def _code(value: str, meaning: str) -> Dataset:

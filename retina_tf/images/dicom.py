@@ -38,6 +38,14 @@ SUPPORTED_CLASSES = PHOTOGRAPHY_CLASSES | {
 }
 _MAYBE_EYE_MODALITIES = {"OP", "XC", "OT", "SC", "FA", "FS", ""}
 _MAYBE_EYE_PARTS = ("EYE", "RETINA", "FUNDUS", "MACULA", "OPTIC", "ORBIT", "CHOROID", "HEAD")
+_SUBJECT = (
+    ("PatientID", "patient ID"),
+    ("PatientName", "patient name"),
+    ("PatientBirthDate", "patient birth date"),
+    ("ImageLaterality", "side"),
+    ("Laterality", "side"),
+    ("StudyDate", "study date"),
+)
 _REQUIRED = ("Rows", "Columns", "BitsAllocated", "PhotometricInterpretation")
 
 
@@ -87,7 +95,19 @@ def _read(path: Path, format: str, admit: Admit) -> Picture:
         )
         for pixels, duration in zip(planes, _durations(header, len(planes)), strict=True)
     ]
-    return Picture(format, frames, header, may_show_an_eye=_may_show_an_eye(header))
+    return Picture(
+        format, frames, header, may_show_an_eye=_may_show_an_eye(header), subject=_subject(source)
+    )
+
+
+def is_series(path: Path) -> bool:
+    return dicom_pixels.frame_count(_parsed(path, stop_before_pixels=True)) > 1
+
+
+def _subject(source: Dataset) -> tuple[tuple[str, str], ...]:
+    """Not from the header to be written, whose text must stay undecoded."""
+    values = ((kind, str(source.get(key) or "").strip("^= ").upper()) for key, kind in _SUBJECT)
+    return tuple((kind, value) for kind, value in values if value)
 
 
 def _parsed(path: Path, *, stop_before_pixels: bool) -> pydicom.FileDataset:

@@ -1,6 +1,7 @@
 """Read and write image files. A codec's library is imported only when its format is met."""
 
 import importlib
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
@@ -18,21 +19,50 @@ LARGEST_PIXELS = 200_000_000  # in all of a file's frames
 
 def read_picture(path: Path, admit: Admit = lambda count: None) -> Picture:
     """Raises Unusable or OSError. `admit` hears the pixel count before decoding starts."""
+    return _decode(path, _within_limit(admit))
 
+
+def read_series(path: Path, admit: Admit) -> Iterator[Picture | Damaged]:
+    """An image's or a video's frames, each as a picture, or as the damage that lost it.
+
+    Raises as `read_picture` does; for a video, perhaps after some frames.
+    """
+    if not formats.is_video(path):
+        picture = read_picture(path, admit)
+        yield from (replace(picture, frames=[frame]) for frame in picture.frames)
+        return
+    for frame in _module("video").read_frames(path, _within_limit(admit)):
+        yield frame if isinstance(frame, Damaged) else Picture("video", [frame])
+
+
+def is_series(path: Path) -> bool:
+    """Whether it is a video, or a TIFF or DICOM file of several frames. No pixel is decoded."""
+    if formats.is_litter(path.name):
+        return False
+    try:
+        if (format := formats.by_content(path)) is None:
+            return formats.is_video(path)
+        codec = formats.CODECS[format]
+        return codec.has_series and _module(codec.reader).is_series(path)
+    except Exception:  # which is reported when the file is read
+        return False
+
+
+def _within_limit(admit: Admit) -> Admit:
     def check_size(count: int) -> None:
         if count > LARGEST_PIXELS:
             limit = LARGEST_PIXELS // 10**6
             raise Unusable(f"too large: {count / 1e6:,.0f} megapixels, and the limit is {limit}")
         admit(count)
 
-    return _decode(path, check_size)
+    return check_size
 
 
 def read_pixels(path: Path) -> np.ndarray:
     """The first of the largest frames, upright and as displayed: uint8, uint16 or 0-1 float32."""
     try:
         frame = max(read_picture(path).frames, key=lambda frame: frame.pixels.size)
-        return to_unit_range(_with_zero_as_black(frame).pixels)[0]
+        return to_unit_range(with_zero_as_black(frame).pixels)[0]
     except Unusable as error:
         raise InputError(f"{path}: {error}") from error
 
@@ -51,7 +81,7 @@ def write_picture(
 ) -> None:
     """`note` goes where the format keeps a description. `derivation` is as in `Note`."""
     if format != picture.format:
-        picture = replace(picture, frames=[*map(_with_zero_as_black, picture.frames)], header=None)
+        picture = replace(picture, frames=[*map(with_zero_as_black, picture.frames)], header=None)
     try:
         _module(formats.CODECS[format].writer).write(file, picture, Note(note, derivation))
     except (Unusable, MemoryError, ImportError, OSError):
@@ -89,7 +119,7 @@ def _module(name: str | None) -> ModuleType:
     return importlib.import_module(f"{__package__}.{name}")
 
 
-def _with_zero_as_black(frame: Frame) -> Frame:
+def with_zero_as_black(frame: Frame) -> Frame:
     if not frame.is_inverted:
         return frame
     pixels = frame.pixels.copy()

@@ -13,6 +13,7 @@ class Codec:
     reader: str  # the module here with read(path, format, admit)
     writer: str | None = None  # the module here with write(file, picture, note)
     output: str = "png"  # the format that it becomes by default: one that loses nothing
+    has_series: bool = False  # whether its reader has is_series(path)
 
 
 CODECS = {
@@ -24,9 +25,12 @@ CODECS = {
         "dicom",
         "derived_dicom",
         output="dicom",
+        has_series=True,
     ),
     "png": Codec(rb"\x89PNG\r\n\x1a\n", (".png", ".apng"), "png", "png"),
-    "tiff": Codec(rb"II[*+]\0|MM\0[*+]", (".tif", ".tiff"), "tiff", "tiff", output="tiff"),
+    "tiff": Codec(
+        rb"II[*+]\0|MM\0[*+]", (".tif", ".tiff"), "tiff", "tiff", output="tiff", has_series=True
+    ),
     "jpeg": Codec(rb"\xff\xd8\xff", (".jpg", ".jpeg", ".jpe", ".jfif"), "jpeg", "jpeg"),
     "bmp": Codec(rb"BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\0\0\0", (".bmp",), "raster"),
     "gif": Codec(rb"GIF8[79]a", (".gif",), "raster"),
@@ -42,6 +46,8 @@ _UNSUPPORTED = (".heic", ".heif", ".avif", ".jxl", ".dng", ".cr2", ".cr3", ".nef
 _BY_SUFFIX = dict.fromkeys(_UNSUPPORTED, "unsupported") | {
     suffix: name for name, codec in CODECS.items() for suffix in codec.suffixes
 }
+VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm")
+_VIDEO = rb".{4}(ftyp(?!hei|mif|avi|crx|M4A)|moov|mdat|wide)|RIFF.{4}AVI |\x1a\x45\xdf\xa3"
 _LITTER = re.compile(
     r"\._.*|\.retina-tf-partial-.*|thumbs\.db|dicomdir|__macosx|@eadir|\$recycle\.bin"
     r"|system volume information|\.(trash.*|thumbnails|git|appledouble|ipynb_checkpoints)",
@@ -54,12 +60,23 @@ def by_suffix(path: Path) -> str | None:
 
 
 def by_content(path: Path) -> str | None:
-    if is_special(path):
-        return None
-    with path.open("rb") as file:
-        head = file.read(132)
+    head = _head(path)
     name = next((n for n, c in CODECS.items() if re.match(c.signature, head, re.DOTALL)), None)
     return None if name == "tiff" and by_suffix(path) == "unsupported" else name
+
+
+def is_video(path: Path) -> bool:
+    """By its content, or by its name if it is no image."""
+    if is_special(path) or by_content(path):
+        return False
+    return path.suffix.lower() in VIDEO_SUFFIXES or bool(re.match(_VIDEO, _head(path), re.DOTALL))
+
+
+def _head(path: Path) -> bytes:
+    if is_special(path):
+        return b""
+    with path.open("rb") as file:
+        return file.read(132)
 
 
 def default_output(format: str | None) -> str:

@@ -55,12 +55,22 @@ class Frame:
 
 
 @dataclass(frozen=True)
+class Source:
+    """A file that a fused picture was made from."""
+
+    header: Any  # as its Picture has it
+    frames: list[int]  # those that were used, counted from 1
+
+
+@dataclass(frozen=True)
 class Picture:
     format: str
     frames: list[Frame]
     header: Any = None  # what else the file states, for the writer of the same format
     plays: int = 0  # of an animation; 0 is for ever
     may_show_an_eye: bool = True
+    subject: tuple[tuple[str, str], ...] = ()  # what it states of whose eye, which, and when
+    sources: tuple[Source, ...] = ()  # if it is a fusion. `header` is then the reference's
 
 
 @dataclass(frozen=True)

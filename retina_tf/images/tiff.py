@@ -66,6 +66,11 @@ def read(path: Path, format: str, admit: Admit) -> Picture:
         return Picture(format, frames, _Header(stack, list(map(_colorimetry, pages))))
 
 
+def is_series(path: Path) -> bool:
+    with tifffile.TiffFile(path) as tiff:
+        return sum(not page.aspage().is_reduced for page in tiff.pages) > 1
+
+
 def _whole_pages(tiff: tifffile.TiffFile) -> list[TiffPage]:
     """A page may be only a thumbnail of its sub-page, or have a pyramid of them."""
     tiff.pages.useframes = False
@@ -178,6 +183,8 @@ def _in_grey_or_rgb(stored: np.ndarray, page: TiffPage, depth: int) -> Frame:
 
 def write(file: BinaryIO, picture: Picture, note: Note) -> None:
     header = picture.header or _Header(None, [])
+    if picture.sources:  # one picture, and no longer a stack
+        header = replace(header, stack=None)
     planes = [
         f.pixels if f.extra is None else np.dstack([f.pixels, f.extra]) for f in picture.frames
     ]
