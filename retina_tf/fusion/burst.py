@@ -17,8 +17,8 @@ from retina_tf.fusion.resolve import resolve
 from retina_tf.fusion.view import Guide, View
 from retina_tf.upscaling.methods import Method, _check_number, _checked, get_method
 
-DARK = 0.45  # of the reference's brightness
-BLURRED = 0.8  # of its sharpness
+DARK = 0.55  # of the reference's brightness, or of the eye's usual frame if that is darker
+BLURRED = 0.85  # of the reference's sharpness
 FAINT = 0.4  # of its contrast
 
 
@@ -90,12 +90,13 @@ def fuse_captures(
     if not kept:
         raise InputError("frames: none were given")
     group = choose.group_of(0, kept) if reference == "first" else choose.largest_group(kept)
+    usual = float(np.median([kept[n].brightness for n in (group.reference, *group.maps)]))
     base, views = kept.pop(group.reference), dict[int, View]()
     guide = Guide(base) if group.maps else None
     for number in choose.by_quality(kept):
         raise_if_stopped()
         capture, places = kept.pop(number), group.maps.get(number)
-        if capture.brightness < DARK * base.brightness or not capture.brightness:
+        if capture.brightness <= DARK * min(base.brightness, usual):
             reasons[number] = "too dark, or a blink"
         elif guide is None or places is None:
             reasons[number] = "does not match the reference: another eye, a blink or a blur"

@@ -5,10 +5,11 @@ import numpy as np
 
 from retina_tf.core import pixels
 from retina_tf.fusion import fields
-from retina_tf.fusion.align import Pattern, blur
+from retina_tf.fusion.align import Pattern
 
 THUMBNAIL_SIDE = 500
 CLIPPED = 250  # levels
+DETAIL = 0.7, 1.6  # the band of a thumbnail that shows its focus
 HARSH = 0.15  # of the brightness: more contrast than vessels have, as lashes and glints do
 
 
@@ -19,11 +20,15 @@ class Capture:
         self.image, self.bits, self.shape = image, bits, image.shape[:2]
         planes = np.atleast_3d(image)
         self.colour, self._alpha = np.split(planes, [3 if planes.shape[2] >= 3 else 1], axis=2)
-        self.to_levels = 255 * pixels.dim_gain(self.colour, bits) / pixels.white(image.dtype)
+        gain = pixels.dim_gain(self.colour, bits)
+        self.to_levels = 255 * gain / pixels.white(image.dtype)
         thumbnail = fields.reduced(self.luma(), fields.shape_at(self.shape, THUMBNAIL_SIDE))
         self._lit = self._lit_part(thumbnail)
         self._patterns: dict[int, Pattern] = {}
-        self.brightness, self.quality = _rated(thumbnail, self._lit)
+        exposure = 1 if bits else 1 / gain  # a dark frame must not pass for one of fewer bits
+        self.brightness, self.quality = _rated(thumbnail * exposure, self._lit)
+        burnt = self.levels(np.s_[::8, ::8]).max(axis=2) >= CLIPPED  # in any channel
+        self.quality /= 1 + 2 * burnt.mean() / (self._lit.mean() + 1e-6)
 
     def levels(self, window: tuple[slice, slice] = np.s_[:, :]) -> np.ndarray:
         return np.multiply(self.colour[window], self.to_levels, dtype=np.float32)
@@ -70,15 +75,11 @@ def _rated(thumbnail: np.ndarray, lit: np.ndarray) -> tuple[float, float]:
     inner = fields.shrunk(lit, 4)[::2, ::2] > 0
     if not inner.any():
         return 0, 0
-    smooth = blur(thumbnail, 1)
-    level, grain, detail = (
-        plane[::2, ::2][inner]
-        for plane in (thumbnail, thumbnail - smooth, smooth - blur(thumbnail, 2.5))
-    )
+    level = thumbnail[::2, ::2][inner]
     brightness = float(level.mean())
-    is_clear = (level < CLIPPED) & (np.abs(detail) < HARSH * brightness / 2)
-    if not is_clear.any():
-        return brightness, 0
-    from_noise = (0.35 * np.median(np.abs(grain))) ** 2  # what white noise would give `detail`
-    focus = np.sqrt(max(np.mean(detail[is_clear] ** 2) - from_noise, 1e-6) / brightness)
-    return brightness, float(focus * np.sqrt(inner.mean()) * is_clear.mean() ** 10)
+    detail = np.abs(fields.band(thumbnail, *DETAIL)[::2, ::2][inner])
+    from_noise = (fields.noise_in(thumbnail, lit) * fields.noise_passed(*DETAIL)) ** 2
+    energy = float(np.mean(np.minimum(detail, HARSH * brightness / 2) ** 2))
+    focus = np.sqrt(max(energy - from_noise, 0.01 * energy) / (brightness + 1e-6))
+    clear = np.mean((level < CLIPPED) & (detail < HARSH * brightness))
+    return brightness, float(focus * np.sqrt(inner.mean()) * clear**10)

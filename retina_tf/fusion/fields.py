@@ -1,5 +1,7 @@
 """Smooth quantities, such as light and displacement, kept on a coarse grid over a capture."""
 
+import functools
+
 import cv2
 import numpy as np
 
@@ -51,16 +53,47 @@ def grid(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     return np.dstack(np.meshgrid(columns, rows)).astype(np.float32)
 
 
-def local_mean(field: np.ndarray, weight: np.ndarray, sigma: float) -> np.ndarray:
-    """Of HxW or HxWxC values, by an HxW weight."""
-    total = blur(weight, sigma) + 1e-12
-    if field.ndim == 3:
-        weight, total = weight[..., None], total[..., None]
-    return blur(field * weight, sigma).reshape(field.shape) / total
+def local_fit(field: np.ndarray, weight: np.ndarray, sigma: float) -> np.ndarray:
+    """Smooth HxWxC values by an HxW weight. Planes are fitted, as a mean would lag at an edge."""
+    weight = weight[..., None].astype(float)
+    total = np.atleast_3d(blur(weight, sigma)) + 1e-30
+
+    def mean(values: np.ndarray) -> np.ndarray:
+        return np.atleast_3d(blur(values * weight, sigma)) / total
+
+    y, x = np.indices(weight.shape[:2])[..., None]
+    level, mid_x, mid_y = mean(field), mean(x), mean(y)
+    xx, yy = mean(x * x) - mid_x**2 + 0.1, mean(y * y) - mid_y**2 + 0.1
+    xy = mean(x * y) - mid_x * mid_y
+    across, down = solved(
+        xx, xy, yy, mean(field * x) - level * mid_x, mean(field * y) - level * mid_y
+    )
+    return (level + across * (x - mid_x) + down * (y - mid_y)).astype(np.float32)
+
+
+def solved(
+    xx: np.ndarray, xy: np.ndarray, yy: np.ndarray, x: np.ndarray, y: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """In each cell, the inverse of a symmetric 2 × 2 matrix times a vector."""
+    determinant = xx * yy - xy * xy
+    return (yy * x - xy * y) / determinant, (xx * y - xy * x) / determinant
 
 
 def band(plane: np.ndarray, fine: float, coarse: float) -> np.ndarray:
     return blur(plane, fine) - blur(plane, coarse)
+
+
+def noise_in(plane: np.ndarray, mask: np.ndarray) -> float:
+    """Its deviation, if it is white. Second differences both ways hold hardly any retina."""
+    grain = cv2.Sobel(plane, -1, 2, 2)[::3, ::3][mask[::3, ::3] > 0.5]
+    return float(np.median(np.abs(grain))) / (6 * 0.6745) if grain.size else 0
+
+
+@functools.cache
+def noise_passed(fine: float, coarse: float) -> float:
+    """The share of white noise's deviation that `band` lets through."""
+    impulse = np.pad(np.ones((1, 1)), round(6 * coarse))
+    return float(np.linalg.norm(band(impulse, fine, coarse)))
 
 
 def shrunk(mask: np.ndarray, by: int) -> np.ndarray:

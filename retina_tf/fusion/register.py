@@ -102,9 +102,9 @@ def _stepped(
     wanted = xx * u + xy * v - pull[0], xy * u + yy * v - pull[1]
     damping = 0.02 * float(np.mean(xx + yy)) + 1e-6
     xx, xy, yy, x, y = (blur(part, REACH / fields.CELL) for part in (xx, xy, yy, *wanted))
-    xx, yy = xx + damping, yy + damping
-    solved = np.dstack([yy * x - xy * y, xx * y - xy * x]) / (xx * yy - xy * xy)[..., None]
-    return smooth + cv2.transform(solved, turn)
+    return smooth + cv2.transform(
+        np.dstack(fields.solved(xx + damping, xy, yy + damping, x, y)), turn
+    )
 
 
 def _cubic_fit(places: np.ndarray, weight: np.ndarray) -> np.ndarray:

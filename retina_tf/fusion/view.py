@@ -10,6 +10,7 @@ from retina_tf.fusion.capture import CLIPPED, Capture, luma_of
 LIGHT = 1.5  # cells: anything broader is the reference's own
 CONTRAST = 5.0  # cells over which contrast is compared
 FOCUS = 6.0  # and sharpness
+BANDS = (0.6, 1.3), (1.3, 3)  # of the half-size luma
 
 
 class Guide:
@@ -22,12 +23,17 @@ class Guide:
         self.luma = fields.reduced(reference.luma(), self.shape)
         self.colour = fields.reduced(reference.levels(), self.cells)
         self.lit = fields.enlarged(reference.lit, self.shape)
-        self.energies = self.energies_of(self.luma)
+        self.noise = fields.noise_in(self.luma, self.lit)
+        self.energies = self.energies_of(self.luma, self.noise)
 
-    def energies_of(self, luma: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """In each cell, of the vessels' edges and of their bodies."""
-        fine, middle, broad = (blur(luma, sigma * self.unit) for sigma in (0.6, 1.3, 3))
-        return self.in_cells((fine - middle) ** 2), self.in_cells((middle - broad) ** 2)
+    def energies_of(self, luma: np.ndarray, noise: float) -> list[np.ndarray]:
+        """In each cell, of the vessels' edges and of their bodies. Noise's is taken off."""
+        energies = []
+        for sigmas in np.multiply(BANDS, self.unit):
+            energy = self.in_cells(fields.band(luma, *sigmas) ** 2)
+            from_noise = (noise * fields.noise_passed(*sigmas)) ** 2
+            energies.append(np.maximum(energy - from_noise, 0.1 * energy))
+        return energies
 
     def in_cells(self, plane: np.ndarray) -> np.ndarray:
         return fields.reduced(plane, self.cells)
@@ -45,21 +51,23 @@ class View:
         shown = guide.lit * capture.lit_at(halved) * ((luma < CLIPPED) | (guide.luma >= CLIPPED))
         shared = guide.in_cells(shown)
         inner = fields.shrunk(shared, 2) + 1e-6 * shared  # where no rim counts as contrast
-        edges, bodies = guide.energies_of(luma)
-        lows = guide.in_cells(guide.luma), guide.in_cells(luma)
+        self.noise = fields.noise_in(luma, shown)
+        edges, bodies = guide.energies_of(luma, self.noise)
+        lows = np.dstack([luma_of(guide.colour), luma_of(colour)])
         trust = np.ones_like(shared)
         for _ in range(3):  # glints and lashes drop out of the estimates
             gain = _ratio(guide.energies[1], bodies, inner * trust, CONTRAST)
-            ours, theirs = (fields.local_mean(low, shared * trust, LIGHT) for low in lows)
+            ours, theirs = np.moveaxis(fields.local_fit(lows, shared * trust, LIGHT), 2, 0)
             matched = _relit(luma, gain, ours - gain * theirs)
             self.departure = blur((matched - guide.luma) * shown, 0.7 * guide.unit)
-            trust = _trust(guide.in_cells(self.departure**2), shared)
+            relief = np.minimum((lows[..., 0] - ours) ** 2, (gain * (lows[..., 1] - theirs)) ** 2)
+            trust = _trust(guide.in_cells(self.departure**2), blur(relief, 1), shared)
         self.cover = np.clip(2 * blur(shown, 3 * guide.unit) - 1, 0, 1) * shown
         self.contrast = 1 / gain
         self.sharpness = gain / _ratio(guide.energies[0], edges, inner * trust, FOCUS)
         self.shared = inner * trust
-        ours, theirs = (fields.local_mean(c, shared * trust, LIGHT) for c in (guide.colour, colour))
-        self._gain = gain[..., None] * _tint(ours, theirs, self.shared)
+        ours, theirs = (fields.local_fit(c, shared * trust, LIGHT) for c in (guide.colour, colour))
+        self._gain = gain[..., None] * _tint(ours, theirs, colour - theirs, self.shared)
         self._offset = ours - self._gain * theirs
 
     def places_in(self, window: tuple[slice, slice] = np.s_[:, :], zoom: int = 1) -> np.ndarray:
@@ -94,12 +102,18 @@ def _relit(image: np.ndarray, gain: np.ndarray, offset: np.ndarray) -> np.ndarra
     return image * fields.enlarged(gain, image.shape) + fields.enlarged(offset, image.shape)
 
 
-def _trust(misfit: np.ndarray, shared: np.ndarray) -> np.ndarray:
+def _trust(misfit: np.ndarray, relief: np.ndarray, shared: np.ndarray) -> np.ndarray:
+    """Some misfit is excused where both captures have `relief`, as at the optic disc."""
     usual = float(np.median(misfit[shared >= shared.max() / 2])) + 0.05
-    return 1 / (1 + (misfit / (6 * usual)) ** 2) + 1e-6
+    return 1 / (1 + (misfit / (6 * usual + 0.2 * relief)) ** 2) + 1e-6
 
 
-def _tint(ours: np.ndarray, theirs: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    """Each channel's gain over the luma's, from the two captures' mean colours."""
-    a, b = (np.average(c, (0, 1), weight + 1e-12, keepdims=True) + 5 for c in (ours, theirs))
-    return a / b * luma_of(b) / luma_of(a)
+def _tint(
+    ours: np.ndarray, theirs: np.ndarray, detail: np.ndarray, weight: np.ndarray
+) -> np.ndarray:
+    """Each channel's gain, by the two mean colours. It leaves the luma of `detail` as it is."""
+    ours, theirs, detail = (
+        np.average(cells, (0, 1), weight + 1e-12, keepdims=True)
+        for cells in (ours + 5, theirs + 5, np.abs(detail) + 1e-3)
+    )
+    return ours / theirs * luma_of(detail) / luma_of(detail * ours / theirs)

@@ -1,4 +1,4 @@
-"""Each capture's share of each place, by its sharpness, its light and the others' agreement."""
+"""Each capture's share of each place, by sharpness, light, noise and agreement."""
 
 import cv2
 import numpy as np
@@ -9,7 +9,7 @@ from retina_tf.fusion.view import Guide, View
 
 TOLERANCE = 4.0  # times the usual difference between two captures
 SLACK = 0.3  # of the local detail, which focus and misalignment can change
-BY_SHARPNESS = 2.0  # a power
+OTHER_ERRORS = 0.5  # levels that no capture is free of, however quiet it is
 FAINT = 0.75  # of the reference's contrast: below it, matching the two raises the noise much
 
 
@@ -19,11 +19,19 @@ def shares(guide: Guide, views: list[View]) -> list[np.ndarray]:
     verdict = _verdict(views, tolerance)
     weights = [_agreement(verdict, tolerance, guide.unit) + 1e-6]
     for view in views:
-        merit = view.sharpness**BY_SHARPNESS * np.minimum(view.contrast / FAINT, 1) ** 2
+        merit = _merit(guide, view)
         agreement = _agreement(view.departure - verdict, tolerance, guide.unit)
-        weights.append(fields.enlarged(merit.clip(0, 4), guide.shape) * view.cover * agreement)
+        weights.append(fields.enlarged(merit, guide.shape) * view.cover * agreement)
     total = sum(weights)
     return [np.divide(weight, total, out=weight) for weight in weights]
+
+
+def _merit(guide: Guide, view: View) -> np.ndarray:
+    """In each cell, beside the reference's 1."""
+    noise = view.noise / view.typical(view.contrast)  # once its contrast is the reference's
+    quietness = (guide.noise**2 + OTHER_ERRORS**2) / (noise**2 + OTHER_ERRORS**2)
+    light = np.minimum(view.contrast / FAINT, 1)
+    return np.minimum(quietness * (view.sharpness * light) ** 2, 4)
 
 
 def _tolerance(guide: Guide, views: list[View]) -> np.ndarray:

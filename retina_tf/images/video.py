@@ -18,9 +18,11 @@ def read_frames(path: Path, admit: Admit) -> Iterator[Frame | Damaged]:
 
     Raises Unusable or OSError, perhaps after some frames.
     """
+    if not path.stat().st_size:
+        raise Damaged("the file is empty")
     with path.open("rb") as file:
         try:
-            with av.open(file, "r", container_options=_OPTIONS, metadata_errors="ignore") as video:
+            with av.open(file, "r", container_options=_OPTIONS) as video:
                 yield from _decoded(video, admit)
         except av.FFmpegError as error:
             raise Damaged("the video is cut off or damaged") from error
@@ -30,7 +32,7 @@ def _decoded(video: av.container.InputContainer, admit: Admit) -> Iterator[Frame
     stream = video.streams.best("video")
     if not isinstance(stream, av.VideoStream) or stream.codec_context is None:
         raise Unusable("the file holds no video that can be decoded")
-    admit(stream.width * stream.height)
+    admit(stream.codec_context.width * stream.codec_context.height)
     count, is_cut = 0, False
     for packet in video.demux(stream):
         is_cut = is_cut or packet.is_corrupt
