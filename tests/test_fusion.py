@@ -72,6 +72,15 @@ def test_the_majority_decides_and_else_the_reference(count, dusty, kept, retina)
     assert depth(*images, 30 * spot(120, 60, zoom=2)) == pytest.approx(kept, abs=0.05)
 
 
+def test_a_glint_and_a_lash_lose_the_reference_its_place_and_drop_out(frames, fused):
+    spoilt = frames[0].copy()
+    cv2.circle(spoilt, (120, 60), 6, (255, 255, 255), -1)
+    cv2.line(spoilt, (60, 110), (130, 150), (50, 20, 10), 3)
+    assert fuse([spoilt, *frames[1:]]).reference != 0
+    image = fuse([spoilt, *frames[1:]], reference="first").image
+    assert np.abs(cv2.blur(np.float32(image) - fused.image, (7, 7))).max() < 8
+
+
 def test_a_faint_lesion_in_every_capture_keeps_its_depth(retina, fused):
     scene, lesion = np.float32(retina), 8 * spot(120, 60, 1.5, zoom=2)
     scene[340 - SIDE : 340 + SIDE, 290 - SIDE : 290 + SIDE] -= lesion

@@ -48,7 +48,7 @@ def fuse(captures: tuple[Path, ...], output: Path, **options: Any) -> None:
 def _report(row: "Row") -> None:
     """One line for each file and reason."""
     report_row(row)
-    parts, left_out = row.frames or (), defaultdict(list)
+    parts, left_out = row.frames or (), defaultdict[tuple[str, str], list[int]](list)
     lengths = Counter(part.file for part in parts if part.frame)
     for part in parts:
         if part.reason and (part.reason != SURPLUS or lengths[part.file] == 1):

@@ -54,7 +54,7 @@ def align(first: Pattern, second: Pattern) -> np.ndarray | None:
     warped = cv2.warpPerspective(second.image, matrix, (width, height), flags=flags)
     solver = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
     flow = solver.calc(first.image, warped, None)  # type: ignore[call-overload]
-    grid = np.dstack(np.mgrid[:height, :width][::-1]).astype(np.float32)
+    grid = np.dstack([*np.mgrid[:height, :width][::-1]]).astype(np.float32)
     places = cv2.perspectiveTransform(grid + cv2.blur(flow, (31, 31)), matrix)
     enlargement = np.divide(second.size, second.image.shape[::-1], dtype=np.float32)
     return cv2.resize((places + 0.5) * enlargement - 0.5, first.size)

@@ -15,7 +15,7 @@ from retina_tf.fusion.capture import Capture
 COARSE_SIDE, FEATURE_SIDE = 160, 360  # of patterns
 LEAST_SIDE = 48  # pixels: with fewer, nothing is beyond doubt
 LEAST_FEATURES = 6  # they only propose a map; the likeness decides
-LEAST_LIKENESS = 0.4
+LEAST_LIKENESS, AMPLE_LIKENESS = 0.4, 0.8  # two people's eyes reach about 0.15
 LEAST_OVERLAP = 0.15  # of the smaller field
 MOST_SKEW = 0.15  # beside a map's turn and zoom
 REACH = 12  # pixels of a pattern over which a displacement is measured
@@ -24,19 +24,24 @@ ROUNDS = 3
 
 def match(reference: Capture, other: Capture) -> np.ndarray | None:
     """A rough map, or None unless the vessels agree all over the part that both show."""
-    places = _proposed(reference, other)
-    if places is None:
-        return None
-    for side in (COARSE_SIDE, FEATURE_SIDE):
-        places = polished(reference, other, places, side)
-    return places if likeness(reference, other, places) >= LEAST_LIKENESS else None
-
-
-def _proposed(reference: Capture, other: Capture) -> np.ndarray | None:
-    """None also if the map mirrors or distorts as no camera does."""
     if min(*reference.shape, *other.shape) < LEAST_SIDE:
         return None
-    ours, theirs = reference.pattern(FEATURE_SIDE), other.pattern(FEATURE_SIDE)
+    best, least = None, LEAST_LIKENESS
+    for features_side in (COARSE_SIDE, FEATURE_SIDE):  # through noise, then in a small overlap
+        if (places := _proposed(reference, other, features_side)) is None:
+            continue
+        for side in (COARSE_SIDE, FEATURE_SIDE):
+            places = polished(reference, other, places, side)
+        if (found := likeness(reference, other, places)) >= AMPLE_LIKENESS:
+            return places
+        if found >= least:
+            best, least = places, found
+    return best
+
+
+def _proposed(reference: Capture, other: Capture, side: int) -> np.ndarray | None:
+    """None also if the map mirrors or distorts as no camera does."""
+    ours, theirs = reference.pattern(side), other.pattern(side)
     if (matrix := homography(ours, theirs, LEAST_FEATURES)) is None:
         return None
     cells = fields.cells_of(reference.shape)

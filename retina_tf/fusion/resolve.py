@@ -11,6 +11,7 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
+from retina_tf.core.pixels import scaled_size
 from retina_tf.core.resampling import compose
 from retina_tf.core.threads import core_count, share
 from retina_tf.fusion import fields
@@ -62,18 +63,18 @@ class _Sensor:
     def __init__(self, view: View, share: np.ndarray, window: Window, start: np.ndarray) -> None:
         there = view.places_in(window, zoom=2)
         spans = (np.arange(part.start, part.stop) for part in _doubled(window))
-        self.share = fields.sampled(share, [2 * n for n in view.shape], *spans).clip(0)[..., None]
+        self.share = fields.sampled(share, scaled_size(view.shape, 2), *spans).clip(0)[..., None]
         last = np.subtract(view.capture.shape[::-1], 1)
         left, top = np.clip(np.floor([there[..., 0].min(), there[..., 1].min()]), 0, last)
         right, bottom = np.clip(np.ceil([there[..., 0].max(), there[..., 1].max()]), 0, last) + 1
         seen = np.s_[int(top) : int(bottom), int(left) : int(right)]
-        there -= np.float32([left, top])
+        there -= np.array([left, top], np.float32)
         levels = view.capture.levels(seen)
         self._here = _inverse(there, levels.shape)
         x, y = np.moveaxis(self._here, 2, 0)
         is_inside = (x > 0) & (y > 0) & (x < there.shape[1] - 1) & (y < there.shape[0] - 1)
         self._is_inside = is_inside[..., None].astype(np.float32)
-        corner = np.float32([window[1].start, window[0].start])
+        corner = np.array([window[1].start, window[0].start], np.float32)
         self._unexplained = view.relit(levels, self._here / 2 - 0.25 + corner)
         self._here += 0.5  # as `_sensed` moves the scene
         self._unexplained -= fields.warped(_sensed(start), self._here, cv2.INTER_LANCZOS4)

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from retina_tf.core.pixels import scaled_size
 from retina_tf.fusion import fields
 from retina_tf.fusion.align import blur
 from retina_tf.fusion.capture import CLIPPED, Capture, luma_of
@@ -10,6 +11,7 @@ from retina_tf.fusion.capture import CLIPPED, Capture, luma_of
 LIGHT = 1.5  # cells: anything broader is the reference's own
 CONTRAST = 5.0  # cells over which contrast is compared
 FOCUS = 6.0  # and sharpness
+ODD = 6  # times the usual ratio of two captures' energies: only one shows what is there
 BANDS = (0.6, 1.3), (1.3, 3)  # of the half-size luma
 
 
@@ -50,23 +52,24 @@ class View:
         halved = fields.spread(places, guide.shape)
         shown = guide.lit * capture.lit_at(halved) * ((luma < CLIPPED) | (guide.luma >= CLIPPED))
         shared = guide.in_cells(shown)
-        inner = fields.shrunk(shared, 2) + 1e-6 * shared  # where no rim counts as contrast
+        # A rim must count neither as shade nor, further in, as contrast.
+        whole, inner = (fields.shrunk(shared, by) ** 4 + 1e-9 * shared for by in (1, 2))
         self.noise = fields.noise_in(luma, shown)
         edges, bodies = guide.energies_of(luma, self.noise)
         lows = np.dstack([luma_of(guide.colour), luma_of(colour)])
         trust = np.ones_like(shared)
         for _ in range(3):  # glints and lashes drop out of the estimates
-            gain = _ratio(guide.energies[1], bodies, inner * trust, CONTRAST)
-            ours, theirs = np.moveaxis(fields.local_fit(lows, shared * trust, LIGHT), 2, 0)
+            self.shared = inner * fields.shrunk(trust, 1)
+            gain = _ratio(guide.energies[1], bodies, self.shared, CONTRAST)
+            ours, theirs = np.moveaxis(fields.local_fit(lows, whole * trust, LIGHT), 2, 0)
             matched = _relit(luma, gain, ours - gain * theirs)
             self.departure = blur((matched - guide.luma) * shown, 0.7 * guide.unit)
             relief = np.minimum((lows[..., 0] - ours) ** 2, (gain * (lows[..., 1] - theirs)) ** 2)
             trust = _trust(guide.in_cells(self.departure**2), blur(relief, 1), shared)
         self.cover = np.clip(2 * blur(shown, 3 * guide.unit) - 1, 0, 1) * shown
         self.contrast = 1 / gain
-        self.sharpness = gain / _ratio(guide.energies[0], edges, inner * trust, FOCUS)
-        self.shared = inner * trust
-        ours, theirs = (fields.local_fit(c, shared * trust, LIGHT) for c in (guide.colour, colour))
+        self.sharpness = gain / _ratio(guide.energies[0], edges, self.shared, FOCUS)
+        ours, theirs = (fields.local_fit(c, whole * trust, LIGHT) for c in (guide.colour, colour))
         self._gain = gain[..., None] * _tint(ours, theirs, colour - theirs, self.shared)
         self._offset = ours - self._gain * theirs
 
@@ -74,7 +77,7 @@ class View:
         """The map for each pixel of a window of the reference, enlarged by `zoom`."""
         spans = (part.indices(side) for part, side in zip(window, self.shape, strict=True))
         rows, columns = (np.arange(zoom * start, zoom * stop) for start, stop, _ in spans)
-        return fields.sampled(self.places, [zoom * n for n in self.shape], rows, columns)  # type: ignore[arg-type]
+        return fields.sampled(self.places, scaled_size(self.shape, zoom), rows, columns)
 
     def levels(self) -> np.ndarray:
         return _relit(self._moved(), self._gain, self._offset)
@@ -93,6 +96,9 @@ class View:
 
 def _ratio(ours: np.ndarray, theirs: np.ndarray, weight: np.ndarray, sigma: float) -> np.ndarray:
     """Of amplitudes, from energies. Where there is little to compare, the whole frame decides."""
+    ratios = (ours + 1e-6) / (theirs + 1e-6)
+    usual = np.median(ratios[weight >= weight.max() / 2])
+    weight = weight / (1 + (np.maximum(ratios / usual, usual / ratios) / ODD) ** 3)
     above, below = (energy * weight + 1e-12 for energy in (ours, theirs))
     above, below = (blur(part, sigma) + 0.02 * part.mean() for part in (above, below))
     return np.sqrt(above / below)
