@@ -18,7 +18,8 @@ from retina_tf.fusion import fields
 from retina_tf.fusion.merge import add, support
 from retina_tf.fusion.view import Guide, View
 
-TILE, MARGIN, TRIAL = 256, 10, 160  # pixels of the reference
+TILE, MARGIN, TRIAL = 160, 10, 160  # pixels of the reference
+MOST_THREADS = 4  # each holds a tile of every capture
 MOST_STEPS = 16
 LEAST_GAIN = 0.01  # of the held-out error, for each step
 # Midway between a square and a point, since no file says how much of a pixel gathers light.
@@ -52,7 +53,8 @@ def resolve(result: np.ndarray, guide: Guide, views: list[View], shares: list[np
         top, left = (2 * (start - part.start) for start, part in zip(corner, window, strict=True))
         change[_doubled(tile)] = found[top : top + 2 * TILE, left : left + 2 * TILE]
 
-    share(itertools.product(range(0, height, TILE), range(0, width, TILE)), [fill] * core_count())
+    corners = itertools.product(range(0, height, TILE), range(0, width, TILE))
+    share(corners, [fill] * min(core_count(), MOST_THREADS))
     change *= support(shares[0], change.shape)[..., None]
     add(result, change, reference)
 

@@ -12,6 +12,7 @@ LIGHT = 1.5  # cells: anything broader is the reference's own
 CONTRAST = 5.0  # cells over which contrast is compared
 FOCUS = 6.0  # and sharpness
 ODD = 6  # times the usual ratio of two captures' energies: only one shows what is there
+LEAD = 0.4  # the power of its extra contrast that a clearer capture keeps
 BANDS = (0.6, 1.3), (1.3, 3)  # of the half-size luma
 
 
@@ -70,6 +71,8 @@ class View:
         self.contrast = 1 / gain
         self.sharpness = gain / _ratio(guide.energies[0], edges, self.shared, FOCUS)
         ours, theirs = (fields.local_fit(c, whole * trust, LIGHT) for c in (guide.colour, colour))
+        clarity = self.contrast * (luma_of(ours) + 5) / (luma_of(theirs) + 5)
+        gain *= clarity.clip(1, 1.4) ** LEAD  # so that a hazy reference fades lesions less
         self._gain = gain[..., None] * _tint(ours, theirs, colour - theirs, self.shared)
         self._offset = ours - self._gain * theirs
 
