@@ -85,6 +85,13 @@ def test_a_folder_holds_many_eyes_and_resumes(cli, frames):
     assert "there are 5 eyes" in cli("fuse", "in", "-o", "eye.png").stderr
 
 
+def test_a_stack_of_floats_stays_tiff(frames):
+    stack = np.float32(frames[:2])[..., 1] * 10 - 500
+    tifffile.imwrite("a.tif", stack, photometric="minisblack")
+    assert fuse_files("a.tif", "out", scale=1, reference="first").written
+    assert 5 < np.std(tifffile.imread("out/a.tif") - stack[0]) < 40
+
+
 def test_nothing_is_lost(cli, frames):
     paths = save("eye", frames[:2])
     assert "overwrite an input" in cli("fuse", "eye", "-o", paths[1], "--overwrite").stderr
@@ -110,7 +117,9 @@ def test_a_cluster_gives_the_same(frames):
     assert np.array_equal(read_pixels(Path("out/eye.png")), retina_tf.fuse(frames[:2]).image)
 
 
-@pytest.mark.parametrize(("name", "codec"), [("a.mp4", "libx264"), ("a.avi", "mjpeg")])
+@pytest.mark.parametrize(
+    ("name", "codec"), [("a.mp4", "libx264"), ("a.avi", "mjpeg"), ("a.mkv", "mjpeg")]
+)
 def test_a_video_is_used_as_far_as_it_goes(name, codec, cli, frames, retina):
     write_video(name, frames, codec, **{"movflags": "faststart"} if codec == "libx264" else {})
     assert not cli("fuse", name, "-o", "whole.png", "--reference", "first").stderr

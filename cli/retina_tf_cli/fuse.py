@@ -17,7 +17,10 @@ MOST_RUNS = 8  # of frame numbers, on one line
 
 @click.command()
 @click.argument("captures", nargs=-1, required=True, type=EXISTING)
-@batch_options(default_model="fundus", default_format="DICOM stays so; the rest become PNG")
+@batch_options(
+    default_model="fundus",
+    default_format="DICOM, and signed or float TIFF, stay so; the rest become PNG",
+)
 @click.option(
     "--reference",
     type=click.Choice(REFERENCES),

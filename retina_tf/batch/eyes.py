@@ -9,7 +9,7 @@ from retina_tf.batch.plan import NO_IMAGE, Job, Plan, identity, places
 from retina_tf.batch.stamp import is_stamped
 from retina_tf.core.errors import InputError
 from retina_tf.images import formats
-from retina_tf.images.files import is_series
+from retina_tf.images.files import is_series, needs_tiff
 from retina_tf.images.finding import expected_format, walk
 
 _OURS = "an output of retina-tf, and not a capture"
@@ -70,7 +70,8 @@ class EyePlan(Plan):
 
     def _add_eye(self, source: Path, relative: Path, files: list[Path]) -> None:
         found = {expected_format(path) for path in files} - {None, "unreadable"}
-        format = self._format_for("dicom" if found == {"dicom"} else None)
+        kept = "dicom" if found == {"dicom"} else "tiff" if any(map(needs_tiff, files)) else None
+        format = self._format_for(kept)
         suffix = formats.CODECS[format].suffixes[0]
         has_suffix = (
             formats.by_suffix(relative) or relative.suffix.lower() in formats.VIDEO_SUFFIXES

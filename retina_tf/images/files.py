@@ -48,6 +48,14 @@ def is_series(path: Path) -> bool:
         return False
 
 
+def needs_tiff(path: Path) -> bool:
+    """Whether it is a TIFF file of samples that PNG cannot hold."""
+    try:
+        return formats.by_content(path) == "tiff" and not _module("tiff").fits_png(path)
+    except Exception:  # which is reported when the file is read
+        return False
+
+
 def _within_limit(admit: Admit) -> Admit:
     def check_size(count: int) -> None:
         if count > LARGEST_PIXELS:

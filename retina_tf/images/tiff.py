@@ -71,6 +71,11 @@ def is_series(path: Path) -> bool:
         return sum(not page.aspage().is_reduced for page in tiff.pages) > 1
 
 
+def fits_png(path: Path) -> bool:
+    with tifffile.TiffFile(path) as tiff:
+        return tiff.pages.first.dtype in (bool, np.uint8, np.uint16)
+
+
 def _whole_pages(tiff: tifffile.TiffFile) -> list[TiffPage]:
     """A page may be only a thumbnail of its sub-page, or have a pyramid of them."""
     tiff.pages.useframes = False

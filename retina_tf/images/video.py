@@ -11,6 +11,7 @@ from retina_tf.images.picture import Admit, Damaged, Frame, Unusable, upright
 _OPTIONS = {"format_whitelist": "mov,avi,matroska"}
 _ORIENTATIONS = {90: 8, 180: 3, 270: 6}  # EXIF's, by the degrees to turn anticlockwise
 _LOST = "damaged"
+_SLACK = 0.05  # seconds
 
 
 def read_frames(path: Path, admit: Admit) -> Iterator[Frame | Damaged]:
@@ -33,8 +34,12 @@ def _decoded(video: av.container.InputContainer, admit: Admit) -> Iterator[Frame
     if not isinstance(stream, av.VideoStream) or stream.codec_context is None:
         raise Unusable("the file holds no video that can be decoded")
     admit(stream.codec_context.width * stream.codec_context.height)
-    count, is_cut = 0, False
-    for packet in video.demux(stream):
+    count, seconds, is_cut = 0, 0.0, False
+    for packet in video.demux():
+        if packet.pts is not None and packet.time_base:
+            seconds = max(seconds, float((packet.pts + (packet.duration or 0)) * packet.time_base))
+        if packet.stream is not stream:
+            continue
         is_cut = is_cut or packet.is_corrupt
         if video.format.name == "avi":  # whose length counts the frames that a camera dropped
             count = max(count, (packet.dts or 0) + (packet.duration or 1))
@@ -46,6 +51,8 @@ def _decoded(video: av.container.InputContainer, admit: Admit) -> Iterator[Frame
             frames = []
             yield Damaged(_LOST)
         yield from (Damaged(_LOST) if frame.is_corrupt else _frame(frame) for frame in frames)
+    if "matroska" in video.format.name:  # which states only its duration
+        is_cut |= seconds < (video.duration or 0) / av.time_base - _SLACK
     if is_cut or count < stream.frames:
         raise Damaged("the video is cut off")
 
