@@ -1,12 +1,14 @@
 """Redraw the pictures in docs/images, from scikit-image's CC0 photographs."""
 
+import io
+import runpy
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 from skimage import data
 
-from retina_tf import wls
+from retina_tf import fuse, upscale, wls
 from retina_tf.core import pixels
 from retina_tf.core.resampling import resize
 from retina_tf.evaluation import edges
@@ -25,3 +27,23 @@ panels = {"bicubic": resize(low, (400, 400))}
 for label, settings in {"NEDI": wls.NEDI, "paper": wls.PAPER, "default": wls.DEFAULT}.items():
     panels[label] = np.asarray(wls.magnify(low[None, ..., None], 4, settings))[0, ..., 0]
 demo.side_by_side(panels).convert("L").save(folder / "wls.png", optimize=True)
+
+
+def compressed(frame):
+    Image.fromarray(frame).save(file := io.BytesIO(), "jpeg", quality=70)
+    return np.asarray(Image.open(file))
+
+
+burst = runpy.run_path(str(folder.parents[1] / "tests" / "bursts.py"))["burst"]
+frames = [*map(compressed, burst(resize(data.retina(), (1000, 1000))[150:, 150:], 16, noise=5))]
+panels = {
+    "one frame, bicubic": upscale(frames[0], 2, "bicubic"),
+    "one frame, upscale": upscale(frames[0]),
+    "16 frames, fuse": fuse(frames, reference="first").image,
+}
+mean = frames[0].mean(axis=(0, 1))
+for label, image in panels.items():  # at twice the contrast
+    panels[label] = pixels.from_float(
+        (2 * image[16:-16, 16:-16].astype(float) - 1.15 * mean) / 255, np.uint8
+    )
+demo.side_by_side(panels).save(folder / "fusion.jpg", quality=92, subsampling=0)

@@ -18,6 +18,7 @@ from retina_tf.core.resampling import Layer, compose
 from retina_tf.models import MODELS
 from retina_tf.runtime import Runner
 from retina_tf.upscaling.alpha import without_hidden_colour
+from retina_tf.upscaling.checks import check_number, checked_image
 from retina_tf.upscaling.networks import open_network
 from retina_tf.upscaling.wls import magnify_image
 
@@ -53,9 +54,9 @@ class Method:
 
     def __call__(self, image: np.ndarray, bits: int | None = None) -> np.ndarray:
         """`bits` is how many of a 16-bit sample's bits are in use, where that is known."""
-        image = without_hidden_colour(_checked(image))
+        image = without_hidden_colour(checked_image(image))
         if bits is not None:
-            _check_number("bits", bits, 1, 16, numbers.Integral)
+            check_number("bits", bits, 1, 16, numbers.Integral)
         planes = np.atleast_3d(image)
         colour, alpha = np.split(planes, [3 if planes.shape[2] >= 3 else 1], axis=2)
         gain = pixels.dim_gain(colour, bits)
@@ -80,8 +81,8 @@ class Method:
 def get_method(model: Any = "fundus", scale: float | None = None, denoise: float = 1.0) -> Method:
     """Networks are cached, so asking again costs little unless their weights have changed."""
     if scale is not None:
-        _check_number("scale", scale, 1, LARGEST_SCALE)
-    _check_number("denoise", denoise, 0, 1)
+        check_number("scale", scale, 1, LARGEST_SCALE)
+    check_number("denoise", denoise, 0, 1)
     if isinstance(model, str) and model in _UNTRAINED:
         checksum = hashlib.sha256(f"{model} {__version__}".encode()).hexdigest()
         return Method(model, scale or 2, checksum, _UNTRAINED[model])
@@ -131,32 +132,3 @@ def _by_bicubic(image: np.ndarray, factor: float, gain: float = 1) -> np.ndarray
 
 
 _UNTRAINED: dict[str, Enlarge] = {"wls": magnify_image, "bicubic": _by_bicubic}
-
-
-def _check_number(name: str, value: Any, low: int, high: int, kind: type = numbers.Real) -> None:
-    if not isinstance(value, kind) or isinstance(value, bool):
-        raise InputError(f"{name} {value!r}: must be a number from {low} to {high}")
-    if not low <= value <= high:  # type: ignore[operator]
-        raise InputError(f"{name} {value:g}: must be from {low} to {high}")
-
-
-def _checked(image: Any) -> np.ndarray:
-    if isinstance(image, str | Path):
-        raise InputError(f"{image}: not an array; for files, use retina_tf.batch.upscale_files")
-    if getattr(image, "mode", None) in ("P", "PA", "CMYK", "YCbCr", "LAB", "HSV"):
-        raise InputError(f"a Pillow image of mode {image.mode} is not RGB or grey; convert it")
-    try:
-        image = np.asarray(image)
-    except ValueError as error:
-        raise InputError(f"a {type(image).__name__} of uneven rows is not an image") from error
-    if image.ndim not in (2, 3) or image.size == 0 or np.atleast_3d(image).shape[2] > 4:
-        raise InputError(
-            f"an image of shape {image.shape} is not HxW, or HxWxC with 1 to 4 channels"
-        )
-    if image.dtype.kind == "f":
-        low, high = image.min(), image.max()
-        if not -0.25 <= low <= high <= 1.25:  # an earlier filter's overshoot is only clipped
-            raise InputError(f"float samples must be in 0-1, but run from {low:g} to {high:g}")
-    elif image.dtype.name not in ("uint8", "uint16"):
-        raise InputError(f"samples of type {image.dtype} are not uint8, uint16 or float")
-    return image
