@@ -22,7 +22,7 @@ stage, photographs = recipe.stages[0], [Photograph(Path(sys.argv[1]))] * 2
 batches = feed.Feed(recipe, core, photographs, [], [], 0).batches(stage, 0)
 clock = tf.data.Dataset.counter().map(lambda _: tf.timestamp())
 timed = tf.data.Dataset.zip(clock, batches, clock)  # which draws from them in this order
-loss, waited = objective.Objective(core, recipe, stage), tf.Variable(0, dtype=tf.float64)
+loss, waited = objective.Objective(core, recipe, stage, 2), tf.Variable(0, dtype=tf.float64)
 
 
 def loss_and_wait(element):

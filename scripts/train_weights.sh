@@ -24,6 +24,6 @@ family() {
     done
 }
 
-family 0 fundus 32000 4000 &
-family 1 fundus-large 20000 2000
+family 0 fundus 35556 2000 &
+family 1 fundus-large 22222 1000
 wait $!

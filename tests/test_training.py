@@ -88,7 +88,7 @@ def test_recipes_put_the_noise_where_they_say(name, input_noise, target_noise):
 
 
 def test_erasing_or_exaggerating_a_mark_costs_and_keeping_it_does_not():
-    marks, contrast = Marks((1, 2), (5, 10))(80, 2, tf.constant([0, 1]))[None], recipes.STRICT[0]
+    marks, contrast = Marks((1, 2), (5, 10))(80, 2, tf.constant([0, 1]))[None], recipes.SMALLEST[0]
 
     def cost(share):
         ours, bicubics = (losses.kept_contrast(x * marks, marks, 2)[0] for x in (share, 0.8))

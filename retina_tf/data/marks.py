@@ -14,6 +14,7 @@ CELL = 20  # input pixels; one mark to a cell, so that each is measured alone
 class Marks:
     width: Range  # a line's σ, in input pixels; a dot's is half as much again
     depth: Range  # grey levels of green
+    dots: float = 0.5  # their share
 
     def __call__(self, side: int, scale: int, seed: tf.Tensor) -> tf.Tensor:
         """Grey levels to add to an RGB reference whose side is a multiple of CELL × `scale`."""
@@ -25,7 +26,7 @@ class Marks:
 
         offsets = tf.range(CELL * scale, dtype=tf.float32) / scale - CELL / 2
         y, x = offsets[:, None, None] + each(-2, 2), offsets + each(-2, 2)
-        angle, is_dot = each(0, math.pi), each(0, 1) < 0.5
+        angle, is_dot = each(0, math.pi), each(0, 1) < self.dots
         across, along = x * tf.cos(angle) + y * tf.sin(angle), y * tf.cos(angle) - x * tf.sin(angle)
         sigma = tf.exp(each(*map(math.log, self.width))) * tf.where(is_dot, 1.5, 1.0)
         fading = tf.where(is_dot, 0.5 * (along / sigma) ** 2, (along / each(4.5, 8)) ** 6)

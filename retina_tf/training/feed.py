@@ -38,9 +38,13 @@ class Feed:
     seed: int
     _supply: dict[tuple[float, float], Supply] = field(default_factory=dict)  # the latest mix's
 
+    @property
+    def sources(self) -> int:
+        return len(self.recipe.sources) + bool(self.eyes)
+
     def batches(self, stage: Stage, done: int) -> tf.data.Dataset:
         """For a stage, from its step `done` on. The sources take turns in a batch."""
-        sources, echoes = len(self.recipe.sources) + bool(self.eyes), 4 * max(self.core.scale, 2)
+        sources, echoes = self.sources, 4 * max(self.core.scale, 2)
         replicas = tf.distribute.get_strategy().num_replicas_in_sync
         each = self.recipe.batch_size * replicas // sources
         if (mix := (stage.natural, stage.vessels)) not in self._supply:
@@ -48,9 +52,12 @@ class Feed:
             count = min(fitting, self.recipe.steps * each // echoes + pipeline.POOL // 2)
             self._supply = {mix: self._training_supply(stage, count)}
         options = {"margin": self._margin, "batch_size": each, "echoes": echoes, "start": done}
+        supply = self._supply[mix]
+        if stage.dots is not None:
+            supply = [(x, replace(p, marks=replace(p.marks, dots=stage.dots))) for x, p in supply]  # type: ignore
         streams = [
             pipeline.batches(*source, seed=self.seed + (number << 32), **options)
-            for number, source in enumerate(self._supply[mix])
+            for number, source in enumerate(supply)
         ]
         return tf.data.Dataset.zip(*streams).map(_interleaved).prefetch(4)
 

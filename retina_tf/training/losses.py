@@ -55,6 +55,26 @@ def kept_contrast(response: tf.Tensor, marks: tf.Tensor, scale: int) -> tuple[tf
     return green, colour
 
 
+def kept_texture(
+    output: tf.Tensor, by_bicubic: tf.Tensor, target: tf.Tensor, scale: int
+) -> tf.Tensor:
+    """For each patch, the target's green texture that is in `output`, over that in bicubic's.
+
+    Texture is what lies between Gaussians of σ 0.75 and 3 input pixels.
+    """
+    places = np.arange(target.shape[1], dtype=np.float32) / scale
+    gaussians = (
+        np.exp(-np.minimum((places[:, None] - places) ** 2 / (2 * s**2), 30)) for s in (0.75, 3)
+    )
+    fine, coarse = (weights / weights.sum(axis=1, keepdims=True) for weights in gaussians)
+    greens = (tf.unstack(image, axis=3)[1] for image in (output, by_bicubic, target))
+    ours, bicubics, wanted = (fine @ x @ fine.T - coarse @ x @ coarse.T for x in greens)
+    floor = 0.01 / 255**2  # for a patch without any
+    return (tf.reduce_mean(ours * wanted, (1, 2)) + floor) / (
+        tf.reduce_mean(bicubics * wanted, (1, 2)) + floor
+    )
+
+
 @dataclass(frozen=True)
 class Contrast:
     """Penalises keeping less of a mark than bicubic does, or more than all of it.

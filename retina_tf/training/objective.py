@@ -19,22 +19,27 @@ class Objective:
     core: Core
     recipe: Recipe
     stage: Stage
+    sources: int  # that take turns in a batch
 
     def __call__(self, batch: Example) -> tf.Tensor:
         core, recipe, target = self.core, self.recipe, batch["target"]
         # The contrast term is steady, so a second pass over one patch of each source is enough.
-        twins = *recipe.sources, recipe.sources[0]
-        output, kept = _run(core, batch, len(twins))
+        output, kept = _run(core, batch, twins=self.sources)
         loss = tf.reduce_mean(recipe.errors(target, output))
         # Keeps small what `Core.level` must correct afterwards, at the cost of a bias elsewhere.
         loss += 2 * tf.reduce_mean(losses.patch_errors(0.0, core.flat_offset()))
-        for twin, source in enumerate(twins):
-            for contrast, ours, bicubics in zip(source.contrast, *kept, strict=False):
+        for twin, terms in enumerate(self.stage.contrast[: self.sources]):
+            for contrast, ours, bicubics in zip(terms, *kept, strict=True):
                 loss += contrast(ours[twin], bicubics[twin])
+        if self.stage.texture and self.sources > len(recipe.sources):
+            real = np.s_[self.sources - 1 :: self.sources]
+            by_bicubic = losses.bicubic(batch["input"][real], core.scale, core.halo)
+            shared = losses.kept_texture(output[real], by_bicubic, target[real], core.scale)
+            loss += self.stage.texture(shared, 1.0)
         if self.stage.unfamiliar:
             corners = tf.cast(batch["input"][:2, 0, 0] * 255, tf.int64)  # a seed that resumes
             seed = tf.reduce_sum(corners * (1, 2**8, 2**16), axis=1)
-            loss += self.stage.unfamiliar * unfamiliar_loss(core, seed)
+            loss += self.stage.unfamiliar * unfamiliar_loss(core, seed, self.stage.fringe)
         return loss
 
 

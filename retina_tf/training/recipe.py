@@ -16,7 +16,6 @@ class Source:
 
     pairing: Pairing
     cut: Cut = upright
-    contrast: tuple[losses.Contrast, ...] = ()  # for its marks: in green, then in red and blue
 
 
 @dataclass(frozen=True)
@@ -27,6 +26,10 @@ class Stage:
     rate: float = 1.0  # times the learning rate
     freeze: int = 0  # leading layers that stay as they are
     unfamiliar: float = 0.0  # the weight of unfamiliar_loss
+    fringe: float = 0.0  # of its term for coloured fringes
+    contrast: tuple[tuple[losses.Contrast, ...], ...] = ()  # for each source: green, then colour
+    dots: float | None = None  # their share of the marks, in place of the sources' own
+    texture: losses.Contrast | None = None  # for what real captures share
 
 
 MIXED = Stage(natural=0.04, vessels=0.25)
@@ -43,7 +46,7 @@ class Recipe:
     tile: int  # side of a target, in input pixels
     learning_rate: float
     sides: tuple[int, ...]  # see sample_patches
-    real: RealPairing | None = None  # a further source like the first, from repeat captures
+    real: RealPairing | None = None  # the last source, where repeat captures are given
     tuning_steps: int = 3_000  # from a trained model
     bias_rate: float = 1.0  # times the learning rate, under SOAP
     zca: Zca | None = None  # fitted to each stage's patches, and applied to the target
@@ -51,10 +54,10 @@ class Recipe:
     @property
     def keeps_lesions(self) -> bool:
         """Or else it aims at a sharpened target, which validation does not score."""
-        return bool(self.sources[0].contrast)
+        return bool(self.stages[-1].contrast)
 
     def for_fine_tuning(self) -> "Recipe":
         """One short, gentle stage, which takes masks and natural photographs if there are any."""
-        stage = replace(MIXED, unfamiliar=self.stages[-1].unfamiliar)
+        stage = replace(self.stages[-1], share=1, rate=1) if self.keeps_lesions else MIXED
         rate = self.learning_rate / 5
         return replace(self, stages=(stage,), steps=self.tuning_steps, learning_rate=rate)

@@ -19,7 +19,18 @@ from retina_tf.training.srcnn_recipes import SRCNN_VARIANTS, srcnn
 
 # In green, then in red and blue. Holding those as strictly would keep much more noise.
 USUAL = Contrast(8, -0.03, 0.08), Contrast(3, -0.06, 0.2)
-STRICT = Contrast(20, -0.01, 0.1), Contrast(0.5, -0.3, 0.2)  # for marks of a pixel or two
+SMALLEST = Contrast(20, -0.01, 0.1), Contrast(0.5, -0.3, 0.2)  # for marks of a pixel or two
+LEARNING = replace(MIXED, contrast=(USUAL, SMALLEST, USUAL))
+# A network takes dots for noise far sooner than lines, so the last stage is about them.
+DOTS = Contrast(10, -0.04, 0.08), USUAL[1]
+HOLDING = replace(
+    MIXED,
+    unfamiliar=0.4,
+    fringe=0.05,
+    dots=0.95,
+    contrast=(DOTS, (Contrast(50, -0.03, 0.14), Contrast(0.5, -0.4, 0.2)), DOTS),
+    texture=Contrast(60, -0.045, 0.15),
+)
 
 
 def fundus(scale: int, camera: Camera = ANY_CAMERA, network: str = "fundus") -> Recipe:
@@ -43,16 +54,18 @@ def fundus(scale: int, camera: Camera = ANY_CAMERA, network: str = "fundus") -> 
         augment=chain(sometimes(0.6, Exposure((0.6, 1.5), tint=0.15)), grey),
         degrade=sometimes(0.2, usual_noise((0.5, 3))),
     )
+    sources = (
+        Source(fine, Turned((0.75 * scale, 2.3 * scale), degrained=True)),
+        Source(coarse, Turned((0.33 * scale, 0.75 * scale))),
+    )
     return Recipe(
         network=network,
-        sources=(
-            Source(fine, Turned((0.75 * scale, 2.3 * scale), degrained=True), USUAL),
-            Source(coarse, Turned((0.33 * scale, 0.75 * scale)), STRICT),
-        ),
+        sources=sources,
         real=real,
         stages=(
-            replace(MIXED, share=0.85, unfamiliar=0.15),
-            replace(MIXED, share=0.15, unfamiliar=0.7, rate=0.25),
+            replace(LEARNING, share=0.765, unfamiliar=0.15),
+            replace(LEARNING, share=0.135, unfamiliar=0.7, rate=0.25),
+            replace(HOLDING, share=0.1, rate=0.2),
         ),
         errors=losses.log_errors,
         steps=20_000,

@@ -106,7 +106,7 @@ class _Run:
         optimizer.build(variables)
         if done:
             self.record.restore_optimizer(optimizer, done)
-        objective = Objective(self.core, self.recipe, stage)
+        objective = Objective(self.core, self.recipe, stage, self.feed.sources)
         batches = self.feed.batches(stage, done)
         interval = BURST * int(np.clip(self.recipe.steps // (20 * BURST), 1, 50))
         recent = []

@@ -12,11 +12,14 @@ from retina_tf.training.losses import bicubic, patch_errors
 SIDE = 24  # in input pixels
 
 
-def unfamiliar_loss(core: Core, seed: tf.Tensor) -> tf.Tensor:
-    """The error on a blob, how far it moves, and how far harsh detail is from bicubic's."""
+def unfamiliar_loss(core: Core, seed: tf.Tensor, fringe: float) -> tf.Tensor:
+    """The error on a blob, how far it moves, and how far harsh detail is from bicubic's.
+
+    `fringe` is the further weight of that in the colour of lettering.
+    """
     blob_seed, harsh_seed = steps.split(seed, 2)
     level, blob, target = _blob(core, blob_seed)
-    harsh = _harsh(SIDE + 2 * core.halo, harsh_seed)
+    harsh, is_lettering = _harsh(SIDE + 2 * core.halo, harsh_seed)
     output, on_harsh = tf.split(core(tf.concat([level + blob, harsh], 0)), 2)
     output -= level
     inner = blob[:, core.halo : -core.halo, core.halo : -core.halo]
@@ -25,8 +28,10 @@ def unfamiliar_loss(core: Core, seed: tf.Tensor) -> tf.Tensor:
     shifts = _moments(output) - centroids * tf.reduce_sum(output, (1, 2))
     shifts /= tf.reduce_sum(target, (1, 2))
     plain = tf.clip_by_value(bicubic(harsh, core.scale, core.halo), 0, 1)
+    tint = on_harsh - plain - tf.reduce_mean(on_harsh - plain, axis=3, keepdims=True)
     return (
-        0.1 * tf.reduce_mean(tf.sqrt(patch_errors(target, output) + 0.1))
+        tf.where(is_lettering, fringe, 0.0) * tf.reduce_mean(tf.sqrt(patch_errors(0.0, tint) + 1))
+        + 0.1 * tf.reduce_mean(tf.sqrt(patch_errors(target, output) + 0.1))
         + 0.5 * tf.reduce_mean(tf.sqrt(shifts**2 + 0.02**2))
         + 0.02 * tf.reduce_mean(tf.sqrt(patch_errors(plain, on_harsh) + 1))
     )
@@ -53,8 +58,8 @@ def _blob(core: Core, seed: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]
     return 0.5 - peak / 2, blob, drawn(_centred_places(SIDE * core.scale) / core.scale)
 
 
-def _harsh(side: int, seed: tf.Tensor) -> tf.Tensor:
-    """Noise of 20 to 60 levels, or strokes of one colour on another."""
+def _harsh(side: int, seed: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """Noise of 20 to 60 levels, or strokes of one colour on another; and whether it is those."""
     choice_seed, noise_seed, colour_seed, ink_seed = steps.split(seed, 4)
     grain = steps.Noise((20, 60), shared=(0, 1))(tf.zeros((side, side, 3)), noise_seed) / 255
     paper, ink = tf.unstack(steps.draw((0, 1), colour_seed, (2, 3)))
@@ -63,9 +68,8 @@ def _harsh(side: int, seed: tf.Tensor) -> tf.Tensor:
     field = steps.Blur((1, 2.5))(grain, noise_seed)[..., :1]
     cover = tf.clip_by_value(3 * field / tf.math.reduce_std(field) - 1, 0, 1)
     noisy = tf.clip_by_value(0.5 + grain, 0, 1)
-    return tf.where(steps.draw((0, 1), choice_seed) < 0.5, noisy, paper + cover * (ink - paper))[
-        None
-    ]
+    is_lettering = steps.draw((0, 1), choice_seed) >= 0.5
+    return tf.where(is_lettering, paper + cover * (ink - paper), noisy)[None], is_lettering
 
 
 def _centred_places(count: int) -> tf.Tensor:
