@@ -146,7 +146,7 @@ def test_a_failed_check_leaves_nothing(tmp_path):
     assert not (tmp_path / "out").exists()
 
 
-@pytest.mark.parametrize(("precision", "levels"), [("float32", 1.5), ("int8", 10)])
+@pytest.mark.parametrize(("precision", "levels"), [("float32", 1.5), ("int8", 15)])
 def test_a_file_that_is_not_the_model_is_not_written(precision, levels, tmp_path, monkeypatch):
     graph_of = exporter.Tiles.graph
 

@@ -56,7 +56,10 @@ def test_an_unfinished_run_goes_on_with_its_own_network(run):
     steps = []
     train(*run, progress=lambda step, _: steps.append(step))
     assert steps == [40]
-    assert levels_from("keras", run[1] / "model.keras") <= 2
+    # Twenty small steps on from the checkpoint, it is all but the model that 0.3.0 finished with.
+    resumed, finished = (retina_tf.load_model(f / "model.keras") for f in (run[1], STORED))
+    for ours, theirs in zip(resumed.get_weights(), finished.get_weights(), strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=0.02)
 
 
 def test_a_finished_run_keeps_its_model(run):

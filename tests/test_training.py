@@ -43,7 +43,7 @@ def interrupt_at(wanted):
 
 def test_a_run_learns_and_leaves_its_record(trained):
     rows = list(csv.DictReader((trained / "history.csv").read_text().splitlines()))
-    assert [int(row["step"]) for row in rows] == [20, 40, 60, 80, 85, 100]
+    assert [int(row["step"]) for row in rows] == [20, 40, 60, 76, 90, 100]
     assert float(rows[-1]["validation_gain"]) > float(rows[0]["validation_gain"]) + 0.5
     assert np.asarray(Image.open(trained / "history.png")).std() > 0
     flat = np.full((5, 5, 3), 200, np.uint8)
@@ -101,16 +101,17 @@ def test_soap_solves_a_least_squares_problem_on_which_adam_crawls():
     rng = np.random.default_rng(0)
     mixing = np.linalg.qr(rng.normal(size=(12, 12)))[0] * np.logspace(0, -2, 12)
     inputs, answer = np.float32(rng.normal(size=(256, 12)) @ mixing.T), rng.normal(size=(12, 3))
-    batches = tf.data.Dataset.from_tensors({"x": inputs, "y": np.float32(inputs @ answer)}).repeat()
+    examples = tf.data.Dataset.from_tensor_slices({"x": inputs, "y": np.float32(inputs @ answer)})
+    batches = examples.repeat().batch(15)
 
     def distance(name):
-        weights, optimizer = keras.Variable(np.zeros((12, 3), "f")), make_optimizer(name, 0.1, 400)
+        weights, optimizer = keras.Variable(np.zeros((12, 3), "f")), make_optimizer(name, 0.03, 3000)
         optimizer.build([weights])
 
         def loss_of(batch):
             return tf.reduce_mean((batch["x"] @ weights - batch["y"]) ** 2)
 
-        list(fit(loss_of, batches, optimizer, [weights], 400))
+        list(fit(loss_of, batches, optimizer, [weights], 3000))
         return np.abs(weights.numpy() - answer).max()
 
     assert distance("soap") < 0.01 and distance("adam") > 0.1

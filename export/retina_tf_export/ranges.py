@@ -60,7 +60,7 @@ def choose_ranges(graph: Graph, windows: np.ndarray) -> dict[Tensor, Range]:
     for op in graph.operators:
         if op.activation == RELU6 and ranges[op.output][1] > 1:  # any picture may reach the bound
             ranges[op.output] = (0, 6)
-            _spare_what_saturates(graph, op, ranges)
+            _bound_the_addends(graph, op, ranges)
         if op.name in FIXED:
             pinned[op.output] = FIXED[op.name]
     if (residual := residual_of(graph)) and max(np.abs(ranges[residual])) < 0.75:
@@ -99,11 +99,11 @@ def _equalize(graph: Graph, conv: Operator, highs: dict[Tensor, np.ndarray]) -> 
             following.inputs[1].value /= gains
 
 
-def _spare_what_saturates(graph: Graph, add: Operator, ranges: dict[Tensor, Range]) -> None:
-    """Where a sum is bounded to 0-6, an addend needs no range beyond what changes it."""
+def _bound_the_addends(graph: Graph, add: Operator, ranges: dict[Tensor, Range]) -> None:
+    """Where a sum is bounded to 0-6, a signed addend needs just the range that can change it."""
     if add.name == "ADD" and len(add.sources) == 2:
         for addend, other in (add.sources, add.sources[::-1]):
             source, (least, most) = origin(graph, addend), ranges[origin(graph, other)]
             if graph.only_reader(source, "ADD", *MOVES) and graph.only_reader(addend, "ADD"):
-                low, high = ranges[source]
-                ranges[source] = max(low, -most), min(high, 6 - least)
+                if ranges[source][0] < 0:
+                    ranges[source] = -min(most, 6), 6 - max(least, -6)

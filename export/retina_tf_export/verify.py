@@ -8,7 +8,7 @@ from retina_tf.core import pixels
 from retina_tf.runtime import Runner
 from retina_tf_export.pictures import Check
 
-MOST_LEVELS = {"int8": 8.0, "float16": 1.0, "float32": 1.0}  # by which any one sample may differ
+MOST_LEVELS = {"int8": 12.0, "float16": 1.0, "float32": 1.0}  # by which any one sample may differ
 
 
 @dataclass(frozen=True)

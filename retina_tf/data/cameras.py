@@ -69,7 +69,8 @@ class Camera:
         soft = chain(Blur((0.15 * scale, 0.5 * scale)), Downscale(scale, area))
         low_light = chain(soft, _white((4, 7.5)))  # the pupil is wide and the exposure long
         any_camera = one_of((0.72, chain(_optics(scale), sensor)), (0.28, low_light))
-        return self._mostly_own(scale, any_camera)
+        # Keeping this source's smallest marks in a real camera's grain would keep the grain too.
+        return any_camera if self.measured else self._mostly_own(scale, any_camera)
 
     def _mostly_own(self, scale: int, any_camera: Step) -> Step:
         if self == ANY_CAMERA:
