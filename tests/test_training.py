@@ -105,7 +105,10 @@ def test_soap_solves_a_least_squares_problem_on_which_adam_crawls():
     batches = examples.repeat().batch(15)
 
     def distance(name):
-        weights, optimizer = keras.Variable(np.zeros((12, 3), "f")), make_optimizer(name, 0.03, 3000)
+        weights, optimizer = (
+            keras.Variable(np.zeros((12, 3), "f")),
+            make_optimizer(name, 0.03, 3000),
+        )
         optimizer.build([weights])
 
         def loss_of(batch):

@@ -104,6 +104,6 @@ def _bound_the_addends(graph: Graph, add: Operator, ranges: dict[Tensor, Range])
     if add.name == "ADD" and len(add.sources) == 2:
         for addend, other in (add.sources, add.sources[::-1]):
             source, (least, most) = origin(graph, addend), ranges[origin(graph, other)]
-            if graph.only_reader(source, "ADD", *MOVES) and graph.only_reader(addend, "ADD"):
-                if ranges[source][0] < 0:
-                    ranges[source] = -min(most, 6), 6 - max(least, -6)
+            is_only = graph.only_reader(source, "ADD", *MOVES) and graph.only_reader(addend, "ADD")
+            if is_only and ranges[source][0] < 0:
+                ranges[source] = -min(most, 6), 6 - max(least, -6)

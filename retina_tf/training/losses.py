@@ -42,6 +42,13 @@ def log_errors(target: tf.Tensor, output: tf.Tensor) -> tf.Tensor:
     return (2 * tf.math.log(tf.reduce_mean(errors, axis=1)) + tf.math.log(errors[:, 1])) / 3
 
 
+def log_grain(output: tf.Tensor, scale: int) -> tf.Tensor:
+    """Of the energy in green that is finer than about three input pixels."""
+    green = tf.nn.avg_pool2d(tf.split(output, 3, axis=3)[1], scale, scale, "VALID")
+    fine = green - tf.nn.avg_pool2d(green, 3, 1, "SAME")
+    return tf.math.log(tf.reduce_mean(fine**2) * 255**2 + 0.01)
+
+
 def kept_contrast(response: tf.Tensor, marks: tf.Tensor, scale: int) -> tuple[tf.Tensor, tf.Tensor]:
     """For each cell, the share of its mark that is in `response`: in green, and in red and blue."""
     cell, cells = CELL * scale, marks.shape[1] // (CELL * scale)

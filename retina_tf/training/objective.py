@@ -11,6 +11,7 @@ from retina_tf.training.core import Core
 from retina_tf.training.recipe import Recipe, Stage
 from retina_tf.training.unfamiliar import unfamiliar_loss
 
+GRAIN_WEIGHT = 0.25
 Kept = tuple[tf.Tensor, tf.Tensor]  # of each mark, in green and in colour
 
 
@@ -20,6 +21,7 @@ class Objective:
     recipe: Recipe
     stage: Stage
     sources: int  # that take turns in a batch
+    quiet: np.ndarray | None = None  # patches of a camera's own pictures, whose grain costs
 
     def __call__(self, batch: Example) -> tf.Tensor:
         core, recipe, target = self.core, self.recipe, batch["target"]
@@ -36,10 +38,13 @@ class Objective:
             by_bicubic = losses.bicubic(batch["input"][real], core.scale, core.halo)
             shared = losses.kept_texture(output[real], by_bicubic, target[real], core.scale)
             loss += self.stage.texture(shared, 1.0)
+        corners = tf.cast(batch["input"][:2, 0, 0] * 255, tf.int64)  # a seed that resumes
+        seed = tf.reduce_sum(corners * (1, 2**8, 2**16), axis=1)
         if self.stage.unfamiliar:
-            corners = tf.cast(batch["input"][:2, 0, 0] * 255, tf.int64)  # a seed that resumes
-            seed = tf.reduce_sum(corners * (1, 2**8, 2**16), axis=1)
             loss += self.stage.unfamiliar * unfamiliar_loss(core, seed, self.stage.fringe)
+        if self.quiet is not None:  # no noise model is as good as the camera's own
+            picks = tf.random.stateless_uniform((2,), seed, 0, len(self.quiet), tf.int32)
+            loss += GRAIN_WEIGHT * losses.log_grain(core(tf.gather(self.quiet, picks)), core.scale)
         return loss
 
 

@@ -106,7 +106,8 @@ class _Run:
         optimizer.build(variables)
         if done:
             self.record.restore_optimizer(optimizer, done)
-        objective = Objective(self.core, self.recipe, stage, self.feed.sources)
+        quiet = self.grain.quiet if self.grain else None
+        objective = Objective(self.core, self.recipe, stage, self.feed.sources, quiet)
         batches = self.feed.batches(stage, done)
         interval = BURST * int(np.clip(self.recipe.steps // (20 * BURST), 1, 50))
         recent = []

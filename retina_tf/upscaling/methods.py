@@ -106,14 +106,17 @@ def _by_network(
     gain: float,
 ) -> np.ndarray:
     """At the network's own scale, then resampled if `factor` is another."""
-    runner = runner_for(image.dtype)
+    # Rounding before the grain is added back, and again after, would cost a fifth of a decibel.
+    runner = runner_for(image.dtype if denoise == 1 else np.dtype(np.float32))
     if factor == runner.scale and denoise == 1:
         return runner(image, gain=gain)
 
     def layers_of(band: np.ndarray) -> list[Layer]:
-        enlarged = Layer(runner(band, gain=gain), runner.scale)
         if denoise == 1:
-            return [enlarged]
+            return [Layer(runner(band, gain=gain), runner.scale)]
+        given = band if runner.dtype == np.uint8 else pixels.to_float(band)
+        to_levels = np.float32(pixels.white(band.dtype) / pixels.white(given.dtype))
+        enlarged = Layer(runner(given, gain=gain) * to_levels, runner.scale)
         # What the output lacks when it is reduced again is the grain that was removed. Blending
         # with bicubic would give that back too, but the blur with it.
         reduced = compose(enlarged.samples, band.shape, dtype=np.float32, clip=False)
