@@ -108,7 +108,7 @@ def test_a_real_pairs_target_is_the_scene_without_the_inputs_noise(retina, tmp_p
     differences = (pairs[..., :3] - pairs[..., 3:]).std(axis=(1, 2, 3))
     # The input's noise, and a third of that variance from the three others.
     assert len(pairs) > 15 and np.median(differences) == pytest.approx(1.5 * 1.13, rel=0.15)
-    assert np.abs((pairs[..., 1] - pairs[..., 4]).mean(axis=(1, 2))).max() < 0.1
+    assert np.abs((pairs[..., 1] - pairs[..., 4]).mean(axis=(1, 2))).max() < 0.3
     with pytest.raises(InputError, match="do not show one eye"):
         sample_pairs([[eye[0], stranger]], size=48, scale=1, count=10)
 

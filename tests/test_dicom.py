@@ -205,7 +205,7 @@ def test_signed_mr_goes_to_wls_and_keeps_its_place(rgb, upscaled):
 
 
 def test_monochrome1_and_stored_bits(upscaled, cli, tmp_path):
-    step = np.tile(np.repeat(np.uint16([0, 4095]), 8), (8, 1))
+    step = np.tile(np.repeat(np.uint16([0, 4095]), 16), (8, 1))  # ends beyond the halo
     new = upscaled(dicom(CAPTURE, step, "MONOCHROME1", bits=12), "--model", "bicubic")
     assert new.PhotometricInterpretation == "MONOCHROME1"
     assert np.frombuffer(new.PixelData, "<u2").max() == 4095
@@ -467,7 +467,7 @@ def test_a_stream_that_lacks_its_middle_or_end_is_refused(codec, syntax, crop, r
 
 
 def test_stated_bits_cannot_overflow_bits_stored(upscaled):
-    step = np.tile(np.repeat(np.uint16([0, 4095]), 8), (8, 1))
+    step = np.tile(np.repeat(np.uint16([0, 4095]), 16), (8, 1))  # ends beyond the halo
     new = upscaled(dicom(CAPTURE, step, bits=12), "--model", "bicubic", "--bits", 16)
     assert np.frombuffer(new.PixelData, "<u2").max() == 4095
 
