@@ -9,7 +9,7 @@ from scipy import ndimage
 from tables import print_table
 
 import retina_tf
-from retina_tf.core import pixels
+from retina_tf.data.patches import to_bytes
 from retina_tf.datasets import Photograph, find_photographs
 from retina_tf.evaluation import conditions, lesions
 from retina_tf.evaluation.fidelity import psnr
@@ -25,10 +25,6 @@ MARKS = {  # times the standard size and depth, and the channel that is measured
 }
 
 
-def stored(levels):
-    return pixels.from_float(levels / 255, np.uint8)
-
-
 def correlated_noise(image, scale, rng):
     low = conditions.clean(image, scale, rng)
     noise = cv2.GaussianBlur(rng.standard_normal(low.shape), (0, 0), 0.9)
@@ -36,7 +32,7 @@ def correlated_noise(image, scale, rng):
 
 
 def demosaiced(image, scale, rng):
-    low = stored(conditions.noisy(image, scale, rng))
+    low = to_bytes(conditions.noisy(image, scale, rng))
     colours = np.sum(np.indices(low.shape[:2]) % 2, axis=0)[..., None]
     return cv2.cvtColor(np.take_along_axis(low, colours, 2), cv2.COLOR_BayerRGGB2RGB_VNG)
 
@@ -48,7 +44,7 @@ def sharpened(image, scale, rng):
 
 
 def webp(image, scale, rng):
-    bgr = stored(conditions.noisy(image, scale, rng))[..., ::-1]
+    bgr = to_bytes(conditions.noisy(image, scale, rng))[..., ::-1]
     encoded = cv2.imencode(".webp", bgr, [cv2.IMWRITE_WEBP_QUALITY, 90])[1]
     return cv2.imdecode(encoded, cv2.IMREAD_COLOR_RGB)
 
@@ -60,7 +56,7 @@ def as_angiogram(image):
 
 
 def upscaled(reference, degrade, models, scale):
-    low = stored(degrade(reference, scale, np.random.default_rng(0)))
+    low = to_bytes(degrade(reference, scale, np.random.default_rng(0)))
     return np.float32([retina_tf.upscale(low, scale, model) for model in models])
 
 

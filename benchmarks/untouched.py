@@ -3,11 +3,12 @@
 import click
 import cv2
 import numpy as np
-from lesions import microaneurysms, spot_depths, stored
+from lesions import microaneurysms, spot_depths
 from scipy import ndimage
 from tables import print_table
 
 import retina_tf
+from retina_tf.data.patches import to_bytes
 from retina_tf.datasets import field_of_view, find_photographs
 from retina_tf.fusion.align import blur
 from retina_tf_cli.terminal import FOLDER
@@ -35,7 +36,7 @@ def lesion_shares(idrid, models, reduction, noise):
             box = tuple(slice(max(at.start - MARGIN, 0), at.stop + MARGIN) for at in extent)
             spot, ring = ((x[box] == label).repeat(2, 0).repeat(2, 1) * 1 for x in (spots, rings))
             noisy = image[box] + rng.normal(0, noise, image[box].shape)
-            outputs = greens(stored(image[box]), ["bicubic"]) + greens(stored(noisy), models)
+            outputs = greens(to_bytes(image[box]), ["bicubic"]) + greens(to_bytes(noisy), models)
             depths.append([spot_depths(green, spot, ring).sum() for green in outputs])
     plain, bicubic, *ours = np.transpose(depths)
     kept = plain >= LEAST_DEPTH

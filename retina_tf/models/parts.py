@@ -4,6 +4,7 @@ A model repeats the image's edge by its halo, runs unpadded convolutions, and cl
 """
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 
 import keras
 import numpy as np
@@ -48,6 +49,12 @@ def learned_layers(layer: keras.Layer) -> list[keras.Layer]:
     if isinstance(layer, keras.Model):
         return [inner for part in layer.layers for inner in learned_layers(part)]
     return [layer] if layer.trainable_weights else []
+
+
+def own_classes(model: keras.Model) -> AbstractContextManager:
+    """Within it, a copy of `model` can be built though its custom layers are not registered."""
+    classes = {type(layer).__name__: type(layer) for layer in (model, *model.layers)}
+    return keras.saving.custom_object_scope(classes)
 
 
 def fixed_convolution(x: KerasTensor, kernel: np.ndarray, name: str) -> KerasTensor:

@@ -97,8 +97,7 @@ def _resizable(model: keras.Model) -> keras.Model:
             for key, value in config.items()
         }
 
-    custom = {type(layer).__name__: type(layer) for layer in model.layers}
-    with keras.saving.custom_object_scope(custom):
+    with parts.own_classes(model):
         clone = type(model).from_config(freed(model.get_config()))
     clone.set_weights(model.get_weights())
     return clone

@@ -74,7 +74,7 @@ class Feed:
 
     @cached_property
     def validation(self) -> list[pipeline.Example]:
-        count, stage = VALIDATION_EXAMPLES, replace(self.recipe.stages[-1], natural=0)
+        count, stage = VALIDATION_EXAMPLES, self.recipe.stages[-1]
         supply = self._synthetic(split_photographs(self.photographs)[1][:count], [], count, stage)
         supply += self._real(self.eyes[-self._held_out_eyes :], 2 * count)
         made = (pipeline.examples(*source, margin=self._margin, seed=0) for source in supply)

@@ -96,8 +96,7 @@ def open_source(settings: Settings) -> Probed | None:
     """What `start_from` names; a copy, if it is an object."""
     given = settings.start_from
     if isinstance(given, keras.Model):
-        custom = {type(layer).__name__: type(layer) for layer in (given, *given.layers)}
-        with keras.saving.custom_object_scope(custom):
+        with parts.own_classes(given):
             return open_model(copy.deepcopy(given))
     is_shipped = isinstance(given, str) and given in NETWORKS
     return None if given is None else open_model(given, settings.scale if is_shipped else None)
