@@ -4,8 +4,8 @@ import ast
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-LIBRARY = """core runtime models upscaling wls fusion images datasets data training evaluation
-batch reports"""
+LIBRARY = """core runtime models upscaling wls fusion images datasets reports data training
+evaluation batch"""
 ORDER = [*(f"retina_tf.{name}" for name in LIBRARY.split()), "retina_tf_export", "retina_tf_cli"]
 
 
