@@ -1,5 +1,6 @@
 """What `upscale` and `fuse` share: their options, and the report of a run."""
 
+import os
 import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NoReturn
@@ -12,6 +13,8 @@ from retina_tf_cli.terminal import NEW, report_error
 if TYPE_CHECKING:
     from retina_tf.batch import Summary
     from retina_tf.batch.manifest import Row
+
+_POOLS = ("OPENCV_FOR_THREADS_NUM", "TF_NUM_INTRAOP_THREADS", "OPENBLAS_NUM_THREADS")
 
 
 def batch_options(default_model: str, default_format: str) -> Callable[[Callable], Callable]:
@@ -38,7 +41,7 @@ def batch_options(default_model: str, default_format: str) -> Callable[[Callable
         ),
         click.option(
             "--bits",
-            type=click.IntRange(8, 16),
+            type=click.IntRange(1, 16),
             help="How many bits of 16-bit samples are in use. "
             "[default: as the file states, or measured]",
         ),
@@ -56,6 +59,21 @@ def batch_options(default_model: str, default_format: str) -> Callable[[Callable
             help="Where to record each file. [default: OUTPUT/manifest.jsonl]",
         ),
         click.option(
+            "--threads",
+            type=click.IntRange(1),
+            metavar="N",
+            callback=_size_pools,
+            help="How many threads the whole run computes on; on a cluster, each file. "
+            "[default: one for each core]",
+        ),
+        click.option(
+            "--device",
+            type=click.Choice(["cpu", "gpu"]),
+            default="cpu",
+            show_default=True,
+            help="Where the network runs. Without a usable GPU, gpu is an error.",
+        ),
+        click.option(
             "--scheduler", metavar="ADDRESS", help="Share the files among a Dask cluster."
         ),
     ]
@@ -66,6 +84,13 @@ def batch_options(default_model: str, default_format: str) -> Callable[[Callable
         return command
 
     return decorate
+
+
+def _size_pools(ctx: click.Context, option: click.Parameter, threads: int | None) -> int | None:
+    """These libraries keep one pool for the whole process, which they size when they start."""
+    if threads:
+        os.environ.update(dict.fromkeys(_POOLS, str(threads)))
+    return threads
 
 
 def report_row(row: "Row") -> None:

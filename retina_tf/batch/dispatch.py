@@ -11,6 +11,7 @@ from retina_tf.batch.manifest import Row
 from retina_tf.batch.plan import Job
 from retina_tf.core.atomic import replacing
 from retina_tf.core.errors import InputError
+from retina_tf.upscaling.methods import Method
 
 QUEUED = 256  # jobs handed to the executor and not yet reported
 
@@ -28,7 +29,11 @@ class _Ticket:
 
 
 def run_jobs(
-    jobs: Iterable[Job], options: Options, executor: Executor, record: Callable[[Row], None]
+    jobs: Iterable[Job],
+    options: Options,
+    method: Method,
+    executor: Executor,
+    record: Callable[[Row], None],
 ) -> Generator[Row, None, None]:
     """Rows come in the jobs' order, but `record` gets each as soon as its job ends."""
     queue: deque[_Ticket] = deque()
@@ -62,7 +67,7 @@ def run_jobs(
         ticket = queue.popleft()
         if ticket.row is None:
             cause = "its worker died or failed on it, perhaps for lack of memory"
-            ticket.row = row_for(ticket.job.source, "failed", options.method(), error=cause)
+            ticket.row = row_for(ticket.job.source, "failed", method, error=cause)
             record(ticket.row)
             with suppress(OSError), replacing(ticket.job.output):
                 pass  # which clears what the worker left

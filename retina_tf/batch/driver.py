@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
-from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +16,10 @@ from retina_tf.batch.job import Options, row_for
 from retina_tf.batch.manifest import Row, recording
 from retina_tf.batch.plan import Plan
 from retina_tf.core.errors import InputError
+from retina_tf.core.limit import check_threads
 from retina_tf.core.threads import core_count, stoppable_pool
+from retina_tf.runtime.runner import check_device
+from retina_tf.upscaling.checks import check_bits, check_type
 
 _PATH = str | os.PathLike
 
@@ -47,18 +49,16 @@ def run_files(
     is_many = isinstance(inputs, Iterable) and not isinstance(inputs, str | bytes | np.ndarray)
     given: list[Any] = list(inputs) if is_many else [inputs]  # type: ignore[arg-type]
     for path in given:
-        _require(_PATH, "a path", inputs=path)
-    _require(_PATH, "a path", output=output)
-    _require(_PATH | None, "a path", manifest=manifest)
-    _require(Real | None, "a number", scale=options.scale)
-    _require(Real, "a number", denoise=options.denoise)
-    _require(Integral | None, "a whole number", bits=bits)
-    _require(str | None, "a string", format=format, scheduler=scheduler)
-    _require(int | np.bool_, "True or False", overwrite=overwrite)
-    _require(Executor | None, "an Executor", executor=executor)
-    _require(Callable, "a function", on_row=on_row, progress=progress)
-    if bits is not None and not 8 <= bits <= 16:
-        raise InputError(f"bits {bits}: must be from 8 to 16")
+        check_type(_PATH, "a path", inputs=path)
+    check_type(_PATH, "a path", output=output)
+    check_type(_PATH | None, "a path", manifest=manifest)
+    check_type(str | None, "a string", format=format, scheduler=scheduler)
+    check_type(int | np.bool_, "True or False", overwrite=overwrite)
+    check_type(Executor | None, "an Executor", executor=executor)
+    check_type(Callable, "a function", on_row=on_row, progress=progress)
+    check_bits(bits)
+    check_threads(options.threads)
+    check_device(options.device)
     if not given:
         raise InputError("inputs: none were given")
     sources, output = list(map(Path, given)), Path(output)
@@ -68,7 +68,8 @@ def run_files(
         sources, output = [path.absolute() for path in sources], output.absolute()
         model = Path(model).absolute() if model and Path(model).suffix else model
     options = replace(options, model=model, bits=bits and int(bits), overwrite=bool(overwrite))
-    method, counts, replaced = options.method(), Counter[str](), 0  # a wrong one is one error
+    here = replace(options, device="cpu") if scheduler or executor else options  # needs no GPU
+    method, counts, replaced = here.method(), Counter[str](), 0  # a wrong one is one error
     with ExitStack() as stack:
         plan = stack.enter_context(closing(planner(sources, output, format)))
         if not (total := len(plan)):
@@ -85,8 +86,11 @@ def run_files(
         for path, reason in plan.passed_over():
             counts["passed over"] += 1
             on_row(row_for(path, "passed over", method, reason=reason))
-        executor = executor or stack.enter_context(stoppable_pool(core_count()))
-        rows = stack.enter_context(closing(run_jobs(plan, options, executor, record)))
+        if not executor:
+            at_once = min(options.threads or core_count(), total)
+            options = replace(options, threads=options.threads and options.threads // at_once)
+            executor = stack.enter_context(stoppable_pool(at_once))
+        rows = stack.enter_context(closing(run_jobs(plan, options, method, executor, record)))
         for done, row in enumerate(rows, 1):
             counts[row.status] += 1
             replaced += row.replaced
@@ -95,9 +99,3 @@ def run_files(
     return Summary(
         counts["written"], counts["skipped"], counts["failed"], counts["passed over"], replaced
     )
-
-
-def _require(kind: Any, words: str, **arguments: object) -> None:
-    for name, value in arguments.items():
-        if not isinstance(value, kind):
-            raise InputError(f"{name}: must be {words}, not {type(value).__name__}")

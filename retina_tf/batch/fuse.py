@@ -35,6 +35,8 @@ def fuse_files(
     format: str | None = None,
     overwrite: bool = False,
     manifest: str | Path | None = None,
+    threads: int | None = None,
+    device: str = "cpu",
     scheduler: str | None = None,
     executor: Executor | None = None,
     on_row: Callable[[Row], None] = lambda row: None,
@@ -47,7 +49,9 @@ def fuse_files(
     from retina_tf.fusion.burst import check_choices  # with OpenCV, which upscaling does without
 
     check_choices(reference, most_frames)
-    options = _Fusing(model, scale, denoise, bits, overwrite, reference, most_frames)
+    options = _Fusing(
+        model, scale, denoise, bits, overwrite, threads, device, reference, most_frames
+    )
     return run_files(
         EyePlan, options, inputs, output, format, manifest, scheduler, executor, on_row, progress
     )

@@ -17,6 +17,7 @@ from retina_tf.batch.plan import Job
 from retina_tf.batch.stamp import Stamp, is_untouched, read_stamp, seal, stamp_for
 from retina_tf.core.atomic import replacing
 from retina_tf.core.errors import InputError
+from retina_tf.core.limit import at_most
 from retina_tf.core.pixels import scaled_size
 from retina_tf.core.threads import raise_if_stopped
 from retina_tf.images import formats
@@ -37,9 +38,12 @@ class Options:
     denoise: float
     bits: int | None
     overwrite: bool
+    threads: int | None  # for one job. Like `device`, it is no part of an output's stamp
+    device: str
 
     def method(self) -> Method:
-        return get_method("fundus" if self.model is None else self.model, self.scale, self.denoise)
+        model = "fundus" if self.model is None else self.model
+        return get_method(model, self.scale, self.denoise, self.device)
 
     def run(self, job: Job, method: Method) -> Row:
         return _upscale(job, self, method)
@@ -65,7 +69,8 @@ def run_job(job: Job, options: Options) -> Row:
             raise Unusable(job.refusal)
         if job.source.is_dir() and job.captures in ((), (job.source,)):
             raise Unusable("the folder cannot be read")
-        return options.run(job, method)
+        with at_most(options.threads):
+            return options.run(job, method)
     except NotAnImage as error:
         if formats.by_suffix(job.source) is None and formats.by_content(job.source):
             return row_for(job.source, "passed over", method, reason=str(error))
@@ -90,7 +95,7 @@ def _upscale(job: Job, options: Options, method: Method) -> Row:
         area = method.scale**2
         picture = read_picture(job.source, lambda n: held.enter_context(budget.share(n * area)))
         if options.model is None and not picture.may_show_an_eye:
-            method = get_method("wls", method.scale)
+            method = get_method("wls", method.scale, device=options.device)
         is_deep = any(frame.pixels.dtype == np.uint16 for frame in picture.frames)
         bits = options.bits if is_deep else None
         stamp = stamp_for(job.source, method.checksum, method.scale, bits)

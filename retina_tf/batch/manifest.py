@@ -11,6 +11,7 @@ from pathlib import Path
 
 from retina_tf.core.atomic import replacing
 from retina_tf.core.errors import InputError
+from retina_tf.core.paths import way_to
 from retina_tf.images import formats
 
 FORMAT = 1
@@ -112,7 +113,7 @@ class Manifest:
 
     def _ids(self, row: dict) -> dict[str, str | None]:
         """The same however a path is spelled; an output's also when its folder is moved."""
-        output = row.get("output") and os.path.relpath(real_place(row["output"]), self._path.parent)
+        output = row.get("output") and way_to(real_place(row["output"]), self._path.parent)
         return {"source_id": _id(real_place(row["source"])), "output_id": output and _id(output)}
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from retina_tf.batch.manifest import real_place
 from retina_tf.batch.stamp import is_stamped
 from retina_tf.core.errors import InputError
+from retina_tf.core.paths import told_apart
 from retina_tf.images import formats
 from retina_tf.images.finding import expected_format, walk
 
@@ -160,9 +161,9 @@ def places(inputs: Sequence[Path]) -> Iterator[tuple[Path, Path]]:
     full = {Path(os.path.abspath(path)): path for path in inputs}  # noqa: PTH100, links keep their names
     counts = Counter(path.name for path in full)
     clashing = [path for path in full if counts[path.name] > 1]
-    base = os.path.commonpath([path.parent for path in clashing]) if clashing else ""
+    longer = dict(zip(clashing, told_apart(clashing), strict=True))
     for path, given in full.items():
-        yield given, path.relative_to(base) if counts[path.name] > 1 else Path(path.name)
+        yield given, Path(longer.get(path, path.name))
 
 
 def _is_original(path: Path) -> bool:

@@ -22,6 +22,8 @@ def upscale_files(
     format: str | None = None,
     overwrite: bool = False,
     manifest: str | Path | None = None,
+    threads: int | None = None,
+    device: str = "cpu",
     scheduler: str | None = None,
     executor: Executor | None = None,
     on_row: Callable[[Row], None] = lambda row: None,
@@ -32,9 +34,11 @@ def upscale_files(
     `model` is a name, a path or a Keras model. With none, photographs get `fundus`, and files that
     say that they are not of an eye get `wls`. `bits` is how many bits of 16 are in use.
     `scheduler` is a Dask cluster's address. `executor` can be any whose workers see the same paths.
+    `threads` are shared among the files; with `scheduler` or `executor`, each file gets that many.
+    `device` is as in `retina_tf.upscale`. A run resumes whatever these two were.
     `on_row` hears of every file, including those that are passed over.
     """
-    options = Options(model, scale, denoise, bits, overwrite)
+    options = Options(model, scale, denoise, bits, overwrite, threads, device)
     return run_files(
         Plan, options, inputs, output, format, manifest, scheduler, executor, on_row, progress
     )

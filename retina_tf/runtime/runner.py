@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from retina_tf.core.errors import InputError
+from retina_tf.core.limit import check_threads, most_threads
 from retina_tf.core.pixels import from_float, to_float
 from retina_tf.core.threads import core_count
 from retina_tf.runtime import tiling
@@ -14,6 +15,11 @@ from retina_tf.runtime.tiling import Network, Span
 
 DEVICES = ("cpu", "gpu")
 TILE = 192  # for models that take any size: small enough that activations stay in the cache
+
+
+def check_device(device: str) -> None:
+    if not isinstance(device, str) or device not in DEVICES:
+        raise InputError(f"device {device!r}: not one of {', '.join(DEVICES)}")
 
 
 class Runner(ABC):
@@ -25,17 +31,19 @@ class Runner(ABC):
     fixed_tile: int | None = None
 
     def __init__(self, *, threads: int | None = None, device: str = "cpu") -> None:
-        if device not in DEVICES:
-            raise InputError(f"device {device!r}: not one of {', '.join(DEVICES)}")
-        if threads is not None and not (isinstance(threads, int) and threads > 0):
-            raise InputError(f"threads {threads!r}: must be a whole number, 1 or more")
+        check_device(device)
+        check_threads(threads)
         self.device = device
-        self.threads = threads or (core_count() if device == "cpu" else 1)
+        self._threads = threads or (None if device == "cpu" else 1)
         self._idle: list[Network] = []
 
     @abstractmethod
     def new_network(self) -> Network:
         """From one HxWxC window to its result. One thread at a time calls it."""
+
+    @property
+    def threads(self) -> int:
+        return self._threads or most_threads() or core_count()
 
     @property
     def scale(self) -> int:

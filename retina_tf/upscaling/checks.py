@@ -11,9 +11,21 @@ from retina_tf.core.errors import InputError
 
 def check_number(name: str, value: Any, low: int, high: int, kind: type = numbers.Real) -> None:
     if not isinstance(value, kind) or isinstance(value, bool):
-        raise InputError(f"{name} {value!r}: must be a number from {low} to {high}")
+        words = "a whole number" if kind is numbers.Integral else "a number"
+        raise InputError(f"{name} {value!r}: must be {words} from {low} to {high}")
     if not low <= value <= high:  # type: ignore[operator]
         raise InputError(f"{name} {value:g}: must be from {low} to {high}")
+
+
+def check_bits(bits: Any) -> None:
+    if bits is not None:
+        check_number("bits", bits, 1, 16, numbers.Integral)
+
+
+def check_type(kind: Any, words: str, **arguments: object) -> None:
+    for name, value in arguments.items():
+        if not isinstance(value, kind):
+            raise InputError(f"{name}: must be {words}, not {type(value).__name__}")
 
 
 def checked_image(image: Any) -> np.ndarray:

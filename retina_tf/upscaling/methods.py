@@ -2,7 +2,6 @@
 
 import functools
 import hashlib
-import numbers
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,11 +13,13 @@ import numpy as np
 from retina_tf import __version__
 from retina_tf.core import pixels
 from retina_tf.core.errors import InputError
+from retina_tf.core.limit import at_most
 from retina_tf.core.resampling import Layer, compose
 from retina_tf.models import MODELS
 from retina_tf.runtime import Runner
+from retina_tf.runtime.runner import check_device
 from retina_tf.upscaling.alpha import without_hidden_colour
-from retina_tf.upscaling.checks import check_number, checked_image
+from retina_tf.upscaling.checks import check_bits, check_number, checked_image
 from retina_tf.upscaling.networks import open_network
 from retina_tf.upscaling.wls import magnify_image
 
@@ -33,6 +34,8 @@ def upscale(
     *,
     denoise: float = 1.0,
     bits: int | None = None,
+    threads: int | None = None,
+    device: str = "cpu",
 ) -> np.ndarray:
     """Enlarge a photograph, and return the same sample type and channels.
 
@@ -41,8 +44,10 @@ def upscale(
     `model` is a name from `retina-tf models`, a `.keras` or `.tflite` file, or a Keras model.
     `denoise` runs from 0, which leaves the grain as bicubic does, to 1, all that a network removes.
     `bits` is how many of a uint16 sample's bits are in use. It is measured if it is not given.
+    `threads` defaults to one for each core. `device` is "cpu" or "gpu", where a network runs.
     """
-    return get_method(model, scale, denoise)(image, bits)
+    with at_most(threads):
+        return get_method(model, scale, denoise, device)(image, bits)
 
 
 @dataclass(frozen=True)
@@ -55,8 +60,7 @@ class Method:
     def __call__(self, image: np.ndarray, bits: int | None = None) -> np.ndarray:
         """`bits` is how many of a 16-bit sample's bits are in use, where that is known."""
         image = without_hidden_colour(checked_image(image))
-        if bits is not None:
-            check_number("bits", bits, 1, 16, numbers.Integral)
+        check_bits(bits)
         planes = np.atleast_3d(image)
         colour, alpha = np.split(planes, [3 if planes.shape[2] >= 3 else 1], axis=2)
         gain = pixels.dim_gain(colour, bits)
@@ -78,12 +82,17 @@ class Method:
         return output
 
 
-def get_method(model: Any = "fundus", scale: float | None = None, denoise: float = 1.0) -> Method:
+def get_method(
+    model: Any = "fundus", scale: float | None = None, denoise: float = 1.0, device: str = "cpu"
+) -> Method:
     """Networks are cached, so asking again costs little unless their weights have changed."""
     if scale is not None:
         check_number("scale", scale, 1, LARGEST_SCALE)
     check_number("denoise", denoise, 0, 1)
+    check_device(device)
     if isinstance(model, str) and model in _UNTRAINED:
+        if device != "cpu":
+            raise InputError(f"device {device}: runs only networks, and {model} is not one")
         checksum = hashlib.sha256(f"{model} {__version__}".encode()).hexdigest()
         return Method(model, scale or 2, checksum, _UNTRAINED[model])
     if isinstance(model, str | os.PathLike) and model not in MODELS:
@@ -92,7 +101,8 @@ def get_method(model: Any = "fundus", scale: float | None = None, denoise: float
             raise InputError(
                 f"{model}: not a .keras or .tflite file, nor one of {', '.join(MODELS)}"
             )
-    network, ending = open_network(model, scale), "" if denoise == 1 else f" denoise {denoise:g}"
+    network = open_network(model, scale, device)
+    ending = "" if denoise == 1 else f" denoise {denoise:g}"
     checksum = hashlib.sha256(network.weights + ending.encode()).hexdigest()
     enlarge = functools.partial(_by_network, network.runner_for, denoise)
     return Method(network.name + ending, scale or network.scale, checksum, enlarge)

@@ -23,16 +23,17 @@ class OpenNetwork:
     runner_for: Callable[[np.dtype], Runner]  # an image's sample type
 
 
-def open_network(model: Any, scale: float | None) -> OpenNetwork:
+def open_network(model: Any, scale: float | None, device: str = "cpu") -> OpenNetwork:
     """A shipped one at its next trained scale; any other at its own, which must not be smaller."""
     if isinstance(model, str):
         scales = NETWORKS[model].scales
-        return _shipped(model, next((s for s in scales if s >= (scale or 2)), scales[-1]))
+        return _shipped(model, next((s for s in scales if s >= (scale or 2)), scales[-1]), device)
     if isinstance(model, Path):
-        network = _given(model, model.name, model.read_bytes())
+        network = _given(model, model.name, model.read_bytes(), device)
     elif "keras" in sys.modules and isinstance(model, sys.modules["keras"].Model):
         start_tensorflow()
-        network = _given(model, model.name, b"".join(w.tobytes() for w in model.get_weights()))
+        weights = b"".join(w.tobytes() for w in model.get_weights())
+        network = _given(model, model.name, weights, device)
     else:
         raise InputError(f"model: a name, a path or a Keras model, not {type(model).__name__}")
     if scale and scale > network.scale:
@@ -42,9 +43,11 @@ def open_network(model: Any, scale: float | None) -> OpenNetwork:
 
 
 @functools.lru_cache(8)
-def _shipped(name: str, scale: int) -> OpenNetwork:
+def _shipped(name: str, scale: int, device: str) -> OpenNetwork:
     int8, float32 = (NETWORKS[name].file(scale, f"{p}.tflite") for p in ("int8", "float32"))
-    opened = functools.cache(Upscaler)
+    opened = functools.cache(functools.partial(Upscaler, device=device))
+    if device != "cpu":
+        opened(int8)  # so that a lack of it is one error, and not one for each image
     return OpenNetwork(
         name,
         scale,
@@ -54,14 +57,14 @@ def _shipped(name: str, scale: int) -> OpenNetwork:
 
 
 @functools.lru_cache(8)
-def _given(model: Any, name: str, weights: bytes) -> OpenNetwork:
+def _given(model: Any, name: str, weights: bytes, device: str) -> OpenNetwork:
     runner: Runner
     if isinstance(model, Path) and model.suffix == ".tflite":
-        runner = Upscaler(model)
+        runner = Upscaler(model, device=device)
     else:
         start_tensorflow()
         from retina_tf.models.files import open_model
         from retina_tf.models.runner import KerasRunner
 
-        runner = KerasRunner(open_model(model))
+        runner = KerasRunner(open_model(model), device=device)
     return OpenNetwork(name, runner.scale, weights, lambda dtype: runner)
