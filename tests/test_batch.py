@@ -24,7 +24,7 @@ from distributed import Client, LocalCluster
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
-from retina_tf import InputError
+from retina_tf import InputError, __version__
 from retina_tf.batch import Summary, budget, dispatch, job, upscale_files
 from retina_tf.core.threads import share
 from retina_tf.images import png
@@ -116,6 +116,7 @@ def test_the_manifest_has_one_row_for_each_input(cli):
             "status": "written",
         },
         **{"model": "fundus", "scale": 1.5, "error": None, "replaced": True},
+        "version": __version__,
         "pixel_spacing": pytest.approx([0.2 * 5 / 8, 0.1 * 5 / 8]),
     }
     assert (bad["output"], bad["error"]) == (None, "not an image in a supported format")
@@ -234,7 +235,9 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_same_files(unbroken, cli):
 
         summary = upscale_files([IN], OUT, scheduler=address, progress=progress)
         assert victim not in client.run(os.getpid, on_error="ignore").values()
-        assert cli("upscale", IN, "-o", OUT, "--scheduler", address).stdout == "120 already done\n"
+        result = cli("upscale", IN, "-o", OUT, "--scheduler", address, "--report", "r.html")
+        assert result.stdout == "120 already done\nWrote r.html\n"
+        assert "120 photographs compared. The 20 places" in Path("r.html").read_text("utf-8")
         paths = [IN.absolute()], OUT.absolute()
         assert upscale_files(*paths, executor=client.get_executor()).skipped == 120
     assert summary.written + summary.skipped == 120
@@ -421,7 +424,7 @@ def test_a_forked_child_does_not_wait_for_its_parents_pixels():
         *({"inputs": value} for value in (None, 3, b"in", ["in", None], np.zeros((4, 4)), [])),
         *({"bits": value} for value in ("12", 12.5, 17)),
         *({key: "2"} for key in ("scale", "denoise", "overwrite", "executor", "on_row")),
-        *({key: 2} for key in ("output", "format", "manifest", "scheduler", "progress")),
+        *({key: 2} for key in ("output", "format", "manifest", "report", "scheduler", "progress")),
         {"model": object(), "scheduler": "tcp://127.0.0.1:1"},
     ],
     ids=lambda wrong: next(iter(wrong)),
@@ -433,21 +436,27 @@ def test_a_wrong_argument_is_named(wrong):
     assert not OUT.exists()
 
 
-def test_a_folder_from_release_0_3_0_resumes(monkeypatch):
+@pytest.mark.parametrize("model", ["fundus", "wls", "bicubic"])
+@pytest.mark.parametrize("format", ["png", "tiff", "jpeg"])
+def test_outputs_name_their_version_and_a_newer_one_resumes(model, format, monkeypatch):
+    save(IN, "a.png")
+    upscale_files(IN, OUT, model=model, format=format)
+    (content,) = contents(OUT).values()
+    assert f"[version {__version__}]".encode() in content
+    for module in ("batch.stamp", "upscaling.methods"):
+        monkeypatch.setattr(f"retina_tf.{module}.__version__", "99.0", raising=False)
+    assert upscale_files(IN, OUT, model=model, format=format).skipped == 1
+    assert manifest(OUT)[0]["version"] == __version__
+
+
+def test_a_folder_from_release_0_3_0_resumes():
     shutil.copytree(Path(__file__).parent / "fixtures" / "manifest_0_3_0", ".", dirs_exist_ok=True)
     old_rows, old_files = manifest(OUT), contents(OUT)
-    bicubic = job.get_method("bicubic")
-
-    def as_it_was(image, bits):
-        return bicubic(image)
-
-    vars(as_it_was).update(name="bicubic", scale=2, checksum=old_rows[0]["model_checksum"])
-    with monkeypatch.context() as patch:
-        patch.setattr(job, "get_method", lambda *_: as_it_was)
-        assert upscale_files(IN / "a.png", OUT) == Summary(0, 1, 0, 0)
-        assert manifest(OUT)[1:] == old_rows[1:]
-        assert upscale_files(IN.absolute(), OUT) == Summary(0, 2, 1, 0)
-        assert [row["pixel_spacing"] for row in manifest(OUT)] == [None, [0.005, 0.005], None]
+    assert upscale_files(IN / "a.png", OUT, model="bicubic") == Summary(0, 1, 0, 0)
+    assert manifest(OUT)[1:] == old_rows[1:]
+    assert upscale_files(IN.absolute(), OUT, model="bicubic") == Summary(0, 2, 1, 0)
+    assert [row["pixel_spacing"] for row in manifest(OUT)] == [None, [0.005, 0.005], None]
+    assert [row["version"] for row in manifest(OUT)] == [None, None, __version__]
     assert ["has no seal" in error for error in errors(scale=3)] == [True, True, False]
     assert contents(OUT) == old_files
     os.truncate(OUT / "a.png", len(old_files["a.png"]) - 40)

@@ -149,6 +149,8 @@ def test_a_derived_image_is_valid_and_names_its_source(kind, rgb, upscaled):
     assert np.array_equal(new.pixel_array, retina_tf.upscale(rgb, 3))
     assert new.ImageType[0] == "DERIVED"
     assert "x3 by retina-tf with model fundus" in new.DerivationDescription
+    assert f"[version {retina_tf.__version__}]" in new.DerivationDescription
+    assert new.ContributingEquipmentSequence[-1].SoftwareVersions == retina_tf.__version__
     assert (new.StudyInstanceUID, new.PatientName) == ("2.25.1", "SECRET^NAME")
     assert new.SeriesInstanceUID != "2.25.2"
     assert new.file_meta.MediaStorageSOPInstanceUID == new.SOPInstanceUID != "2.25.3"

@@ -59,6 +59,12 @@ def batch_options(default_model: str, default_format: str) -> Callable[[Callable
             help="Where to record each file. [default: OUTPUT/manifest.jsonl]",
         ),
         click.option(
+            "--report",
+            type=NEW,
+            metavar="FILE.html",
+            help="Write a page that shows where the most was removed from the photographs.",
+        ),
+        click.option(
             "--threads",
             type=click.IntRange(1),
             metavar="N",
@@ -100,7 +106,7 @@ def report_row(row: "Row") -> None:
         report_error(f"{row.source}: {row.reason}", label="Passed over")
 
 
-def finish(summary: "Summary", verb: str) -> NoReturn:
+def finish(summary: "Summary", verb: str, report: object) -> NoReturn:
     replaced = f" ({summary.replaced} replaced)" if summary.replaced else ""
     counts = {
         f"{verb}{replaced}": summary.written,
@@ -109,4 +115,6 @@ def finish(summary: "Summary", verb: str) -> NoReturn:
         "passed over": summary.passed_over,
     }
     click.echo(", ".join(f"{count} {label}" for label, count in counts.items() if count))
+    if report:
+        click.echo(f"Wrote {report}")
     sys.exit(1 if summary.failed else 0)

@@ -2,17 +2,35 @@ from pathlib import Path
 
 import click
 
+from retina_tf.core.errors import InputError
 from retina_tf_cli.terminal import NEW
+
+NAME = "retina-tf-demo.png"
 
 
 @click.command()
-@click.option("-o", "--output", type=NEW, default=".", show_default=True, help="A folder.")
-def demo(output: Path) -> None:
-    """Draw a sample photograph upscaled by bicubic and by fundus."""
+@click.argument(
+    "photo", required=False, type=click.Path(exists=True, dir_okay=False, path_type=Path)
+)
+@click.option(
+    "-o",
+    "--output",
+    type=NEW,
+    default=".",
+    help=f"A folder for {NAME}, or a new file's name that ends in .png. [default: .]",
+)
+def demo(photo: Path | None, output: Path) -> None:
+    """Draw a part of your PHOTO, or of a sample, upscaled by bicubic and by fundus."""
     from retina_tf.core.atomic import replacing
     from retina_tf.reports.demo import comparison
 
-    path = output / "retina-tf-demo.png"
+    is_named = output.suffix.lower() == ".png" and not output.is_dir()
+    path = output if is_named else output / NAME
+    if photo and path.exists() and path.samefile(photo):
+        raise InputError(f"{path}: the picture would overwrite the photograph")
+    if path.exists() and path.name != NAME:
+        raise InputError(f"{path}: exists already; move it, or choose another name")
+    picture = comparison(photo)
     with replacing(path) as partial:
-        comparison().save(partial)
+        picture.save(partial)
     click.echo(f"Wrote {path}")

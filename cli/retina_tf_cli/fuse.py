@@ -45,7 +45,7 @@ def fuse(captures: tuple[Path, ...], output: Path, **options: Any) -> None:
 
     with progress_bar("Fusing") as progress:
         summary = fuse_files(captures, output, on_row=_report, progress=progress, **options)
-    finish(summary, "fused")
+    finish(summary, "fused", options["report"])
 
 
 def _report(row: "Row") -> None:

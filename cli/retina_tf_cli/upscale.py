@@ -22,4 +22,4 @@ def upscale(inputs: tuple[Path, ...], output: Path, **options: Any) -> None:
 
     with progress_bar("Upscaling") as progress:
         summary = upscale_files(inputs, output, on_row=report_row, progress=progress, **options)
-    finish(summary, "upscaled")
+    finish(summary, "upscaled", options["report"])

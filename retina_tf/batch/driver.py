@@ -16,7 +16,7 @@ from retina_tf.batch.job import Options, row_for
 from retina_tf.batch.manifest import Row, recording
 from retina_tf.batch.plan import Plan
 from retina_tf.core.errors import InputError
-from retina_tf.core.limit import check_threads
+from retina_tf.core.limit import at_most, check_threads
 from retina_tf.core.threads import core_count, stoppable_pool
 from retina_tf.runtime.runner import check_device
 from retina_tf.upscaling.checks import check_bits, check_type
@@ -33,25 +33,34 @@ class Summary:
     replaced: int = 0  # those of `written` that took an existing file's place
 
 
+@dataclass(frozen=True)
+class Files:
+    """As the caller gave them."""
+
+    inputs: str | Path | Iterable[str | Path]
+    output: str | Path
+    manifest: str | Path | None
+    report: str | Path | None
+
+
 def run_files(
     planner: type[Plan],
     options: Options,
-    inputs: str | Path | Iterable[str | Path],
-    output: str | Path,
+    files: Files,
     format: str | None,
-    manifest: str | Path | None,
     scheduler: str | None,
     executor: Executor | None,
     on_row: Callable[[Row], None],
     progress: Callable[[int, int], None],
 ) -> Summary:
     model, bits, overwrite = options.model, options.bits, options.overwrite
+    inputs, output, threads = files.inputs, files.output, options.threads
     is_many = isinstance(inputs, Iterable) and not isinstance(inputs, str | bytes | np.ndarray)
     given: list[Any] = list(inputs) if is_many else [inputs]  # type: ignore[arg-type]
     for path in given:
         check_type(_PATH, "a path", inputs=path)
     check_type(_PATH, "a path", output=output)
-    check_type(_PATH | None, "a path", manifest=manifest)
+    check_type(_PATH | None, "a path", manifest=files.manifest, report=files.report)
     check_type(str | None, "a string", format=format, scheduler=scheduler)
     check_type(int | np.bool_, "True or False", overwrite=overwrite)
     check_type(Executor | None, "an Executor", executor=executor)
@@ -74,15 +83,21 @@ def run_files(
         plan = stack.enter_context(closing(planner(sources, output, format)))
         if not (total := len(plan)):
             raise InputError(f"{', '.join(map(str, sources[:3]))}: no images found")
+        manifest, report = None, None
+        if files.manifest or not plan.is_one_file:
+            manifest = Path(files.manifest or output / "manifest.jsonl")
+            plan.check_place(manifest, "manifest")
+        if files.report is not None:
+            from retina_tf.batch.report import Report  # with OpenCV, which is slow to import
+
+            report = Report(Path(files.report), sources, plan, manifest, overwrite)
         if scheduler:
             from retina_tf.batch.cluster import Cluster
 
             executor = stack.enter_context(Cluster(scheduler))
         record: Callable[[Row], None] = lambda row: None  # noqa: E731
-        if manifest or not plan.is_one_file:
-            path = Path(manifest or output / "manifest.jsonl")
-            plan.check_manifest(path)
-            record = stack.enter_context(recording(path, overwrite=overwrite)).add
+        if manifest:
+            record = stack.enter_context(recording(manifest, overwrite=overwrite)).add
         for path, reason in plan.passed_over():
             counts["passed over"] += 1
             on_row(row_for(path, "passed over", method, reason=reason))
@@ -94,8 +109,13 @@ def run_files(
         for done, row in enumerate(rows, 1):
             counts[row.status] += 1
             replaced += row.replaced
+            if report:
+                report.add(row)
             on_row(row)
             progress(done, total)
+    if report:
+        with at_most(threads):
+            report.write(options.reference_rule())
     return Summary(
         counts["written"], counts["skipped"], counts["failed"], counts["passed over"], replaced
     )

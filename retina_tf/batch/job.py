@@ -1,6 +1,7 @@
 """Run one job, such as to upscale a file. This runs on a thread, or on a cluster's worker."""
 
 import errno
+import hashlib
 import io
 import os
 from collections.abc import Callable
@@ -23,8 +24,11 @@ from retina_tf.core.threads import raise_if_stopped
 from retina_tf.images import formats
 from retina_tf.images.files import is_damaged, read_picture, write_picture
 from retina_tf.images.picture import Frame, NotAnImage, Picture, Unusable
-from retina_tf.images.ranges import to_unit_range
+from retina_tf.images.ranges import through
+from retina_tf.models import MODELS, NETWORKS
 from retina_tf.upscaling.methods import Method, get_method
+
+_UNTRAINED_SINCE = "0.3.0"  # raise it when what `wls` or `bicubic` computes is changed
 
 
 class DiskFull(Exception):
@@ -40,10 +44,19 @@ class Options:
     overwrite: bool
     threads: int | None  # for one job. Like `device`, it is no part of an output's stamp
     device: str
+    is_reviewed: bool  # whether each output is compared with its photograph, for a report
 
     def method(self) -> Method:
         model = "fundus" if self.model is None else self.model
-        return get_method(model, self.scale, self.denoise, self.device)
+        method = get_method(model, self.scale, self.denoise, self.device)
+        if isinstance(model, str) and model in MODELS.keys() - NETWORKS:  # outlast a new version
+            checksum = hashlib.sha256(f"{model} {_UNTRAINED_SINCE}".encode()).hexdigest()
+            return replace(method, checksum=checksum)
+        return method
+
+    def reference_rule(self) -> str | None:
+        """How a fusion chooses its reference."""
+        return None
 
     def run(self, job: Job, method: Method) -> Row:
         return _upscale(job, self, method)
@@ -74,20 +87,24 @@ def run_job(job: Job, options: Options) -> Row:
     except NotAnImage as error:
         if formats.by_suffix(job.source) is None and formats.by_content(job.source):
             return row_for(job.source, "passed over", method, reason=str(error))
-        cause = str(error)
-    except (Unusable, InputError, RuntimeError) as error:
-        cause = str(error)
-    except MemoryError:
-        cause = "not enough memory"
+        cause = cause_of(error)
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise DiskFull from None
-        cause = error.strerror or str(error)
+        cause = cause_of(error)
         if error.filename and os.fspath(error.filename) != str(job.source):
             cause = f"cannot write in {job.output.parent}: {cause}"
-    except Exception as error:  # its words may quote a header
-        cause = f"an unexpected {type(error).__name__}"
+    except Exception as error:
+        cause = cause_of(error)
     return row_for(job.source, "failed", method, error=" ".join(cause.split()))
+
+
+def cause_of(error: Exception) -> str:
+    if isinstance(error, Unusable | InputError | RuntimeError | OSError):
+        return getattr(error, "strerror", None) or str(error)
+    if isinstance(error, MemoryError):
+        return "not enough memory"
+    return f"an unexpected {type(error).__name__}"  # its words may quote a header
 
 
 def _upscale(job: Job, options: Options, method: Method) -> Row:
@@ -95,33 +112,52 @@ def _upscale(job: Job, options: Options, method: Method) -> Row:
         area = method.scale**2
         picture = read_picture(job.source, lambda n: held.enter_context(budget.share(n * area)))
         if options.model is None and not picture.may_show_an_eye:
-            method = get_method("wls", method.scale, device=options.device)
+            method = replace(options, model="wls", scale=method.scale).method()
         is_deep = any(frame.pixels.dtype == np.uint16 for frame in picture.frames)
         bits = options.bits if is_deep else None
         stamp = stamp_for(job.source, method.checksum, method.scale, bits)
 
-        def make() -> Picture:
+        def make() -> tuple[Picture, Stamp]:
             frames = [_upscale_frame(with_bits(frame, bits), method) for frame in picture.frames]
-            return replace(picture, frames=frames)
+            return replace(picture, frames=frames), stamp
 
-        outcome = deliver(job, stamp, method, options.overwrite, make)
-    spacing = measured_spacing(picture.frames[0], method)
-    return row_for(job.source, method=method, pixel_spacing=spacing, **outcome)
+        delivery = deliver(job, stamp, method, options.overwrite, make)
+        row = replace(delivery.row, pixel_spacing=measured_spacing(picture.frames[0], method))
+        if not options.is_reviewed:
+            return row
+        from retina_tf.batch.review import Subject, review  # with OpenCV, which is slow to import
+
+        subject = Subject(job.source, job.output, method.scale, bits)
+        return replace(row, review=review(subject, picture, delivery.picture))
+
+
+@dataclass(frozen=True)
+class Delivery:
+    row: Row
+    stamp: Stamp  # as the output has it
+    picture: Picture | None = None  # what the output holds, if that is known without reading it
 
 
 def deliver(
-    job: Job, stamp: Stamp, method: Method, overwrite: bool, make: Callable[[], Picture]
-) -> dict[str, Any]:
-    """Make and write the output unless it is there already. Gives those fields of its row."""
+    job: Job,
+    wanted: Stamp,
+    method: Method,
+    overwrite: bool,
+    make: Callable[[], tuple[Picture, Stamp]],
+) -> Delivery:
+    """Make and write the output unless it is there already."""
+    row = row_for(job.source, "written", method, output=str(job.output))
     with replacing(job.output) as partial:  # another run's job for this output waits here
         existed = os.path.lexists(job.output)
-        if existed and not overwrite and _is_done(job.output, stamp):
-            return {"status": "skipped", "output": str(job.output)}
-        picture, note = make(), stamp.sentence(method.name)
+        if existed and not overwrite and _is_done(job.output, wanted):
+            stamp = read_stamp(job.output) or wanted
+            return Delivery(replace(row, status="skipped", version=stamp.version or None), stamp)
+        picture, stamp = make()
         with _StoppableFile(io.FileIO(partial, "xb")) as file:
-            write_picture(file, picture, job.format, note, stamp.derivation)
+            write_picture(file, picture, job.format, stamp.sentence(method.name), stamp.derivation)
         seal(partial, job.format)
-    return {"status": "written", "output": str(job.output), "replaced": existed}
+    is_lossy = formats.CODECS[job.format].is_lossy
+    return Delivery(replace(row, replaced=existed), stamp, None if is_lossy else picture)
 
 
 def _is_done(output: Path, wanted: Stamp) -> bool:
@@ -155,21 +191,16 @@ def with_bits(frame: Frame, bits: int | None) -> Frame:
 
 
 def _upscale_frame(frame: Frame, method: Method) -> Frame:
-    return enlarged_frame(frame, _enlarged(frame.pixels, frame, method), method)
+    return enlarged_frame(frame, through(method, frame), method)
 
 
 def enlarged_frame(frame: Frame, pixels: np.ndarray, method: Method) -> Frame:
     """Around its new pixels."""
     if (extra := frame.extra) is not None:  # not known to be pictures, so treated as alpha is
         bicubic = get_method("bicubic", method.scale)
-        extra = np.dstack([_enlarged(plane, frame, bicubic) for plane in np.moveaxis(extra, 2, 0)])
+        planes = (replace(frame, pixels=plane) for plane in np.moveaxis(extra, 2, 0))
+        extra = np.dstack([through(bicubic, plane) for plane in planes])
     return replace(frame, pixels=pixels, extra=extra, spacing=_new_spacing(frame, method))
-
-
-def _enlarged(pixels: np.ndarray, frame: Frame, method: Method) -> np.ndarray:
-    samples, back = to_unit_range(pixels)
-    enlarged = back(method(samples, bits=frame.bits if samples.dtype == np.uint16 else None))
-    return enlarged.clip(*frame.limits, out=enlarged) if frame.bits else enlarged
 
 
 def measured_spacing(frame: Frame, method: Method) -> tuple[float, float] | None:

@@ -6,9 +6,11 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
+from retina_tf import __version__
 from retina_tf.core.atomic import replacing
 from retina_tf.core.errors import InputError
 from retina_tf.core.paths import way_to
@@ -42,6 +44,8 @@ class Row:
     replaced: bool = False  # whether it was written over an existing file
     reason: str | None = None  # why it was passed over. Such rows are not recorded
     frames: tuple[Part, ...] | None = None  # of a fusion; empty if that was skipped
+    version: str | None = __version__  # that made the output; None if it is too old to say
+    review: Any = field(default=None, repr=False)  # what the report needs. It is not recorded
 
 
 class Manifest:
@@ -67,8 +71,8 @@ class Manifest:
     def add(self, row: Row) -> None:
         if row.status == "passed over":
             return
-        fields = {"retina_tf_manifest": FORMAT, **asdict(row)}
-        del fields["reason"]
+        fields = {"retina_tf_manifest": FORMAT, **asdict(replace(row, review=None))}
+        del fields["reason"], fields["review"]
         if row.frames is None:
             del fields["frames"]
         line = json.dumps(fields | self._ids(fields)).encode() + b"\n"

@@ -74,15 +74,17 @@ class Plan:
         for source, reason in self._jobs.execute("SELECT source, reason FROM passed_over"):
             yield Path(os.fsdecode(source)), reason
 
-    def check_manifest(self, path: Path) -> None:
+    def check_place(self, path: Path, role: str) -> None:
+        """Of the manifest or the report."""
         if self._is_input(path):
-            raise InputError(f"{path}: the manifest would overwrite an input")
+            raise InputError(f"{path}: the {role} would overwrite an input")
         real = Path(os.path.realpath(path))
         for (name,) in self._jobs.execute("SELECT name FROM jobs"):
             output = self._output_for(name)
-            is_namesake = real.name in output.absolute().parts  # and quicker to tell
-            if is_namesake and real_place(output).is_relative_to(real):
-                raise InputError(f"{path}: the manifest would take the place of an output")
+            if real.name not in output.absolute().parts and output.name not in real.parts:
+                continue  # which is quicker to tell
+            if real_place(output).is_relative_to(real) or real.is_relative_to(real_place(output)):
+                raise InputError(f"{path}: the {role} would take the place of an output")
 
     def _output_for(self, name: bytes) -> Path:
         return self._output if self.is_one_file else self._output / os.fsdecode(name)

@@ -12,13 +12,15 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from retina_tf import __version__
 from retina_tf.images import formats
 from retina_tf.images.files import mend_note
 
 _PATTERN = re.compile(
     rb"(?:Upscaled|Fused) x([\d.]+) by retina-tf with model [ -~]{0,300}? "
     rb"\[model ([0-9a-f]{16}), source ([0-9a-f]{16}), from ([0-9a-f]{6})\]"
-    rb"(?: \[bits (\d+)\])?(?: \[seal (?P<seal>[0-9a-f]{16})\])?"
+    rb"(?: \[bits (\d+)\])?(?: \[(\d+) used, reference (\d+):(\d+)\])?"
+    rb"(?: \[version ([\w.+!-]{1,40})\])?(?: \[seal (?P<seal>[0-9a-f]{16})\])?"
 )
 _HEAD_BYTES = 2**16  # within which our writers put the sentence
 
@@ -30,6 +32,10 @@ class Stamp:
     source: str  # the start of the source's SHA-256
     origin: str  # a hash of the source's path, too short to tell the path
     bits: str = ""  # if the caller stated them
+    used: str = ""  # how many frames a fusion merged
+    file: str = ""  # which of the eye's files holds its reference, from 1
+    frame: str = ""  # and which frame of that file it is
+    version: str = ""  # of the package. It is no part of the derivation, so a newer one resumes
     seal: str = "0" * 16  # the start of the SHA-256 of the file's other bytes
     verb: str = "Upscaled"
 
@@ -39,10 +45,15 @@ class Stamp:
 
     def sentence(self, model_name: str) -> str:
         plain = re.sub(r"[^\w.+ -]", "_", model_name[:300], flags=re.ASCII)
+        facts = {
+            f"bits {self.bits}": self.bits,
+            f"{self.used} used, reference {self.file}:{self.frame}": self.used,
+            f"version {self.version}": self.version,
+        }
         return (
             f"{self.verb} x{self.scale} by retina-tf with model {plain} "
             f"[model {self.model}, source {self.source}, from {self.origin}] "
-            f"{f'[bits {self.bits}] ' if self.bits else ''}[seal {self.seal}]"
+            f"{''.join(f'[{fact}] ' for fact, value in facts.items() if value)}[seal {self.seal}]"
         )
 
 
@@ -58,7 +69,9 @@ def stamp_for(
     digest = digest or digest_of(source)
     origin = hashlib.sha256(os.fsencode(source.resolve())).hexdigest()
     factor = repr(float(scale)).removesuffix(".0")
-    return Stamp(factor, checksum[:16], digest[:16], origin[:6], str(bits or ""))
+    return Stamp(
+        factor, checksum[:16], digest[:16], origin[:6], str(bits or ""), version=__version__
+    )
 
 
 def read_stamp(path: Path) -> Stamp | None:

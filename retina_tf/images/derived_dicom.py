@@ -11,6 +11,7 @@ from pydicom.datadict import keyword_for_tag
 from pydicom.tag import Tag
 from pydicom.valuerep import format_number_as_ds
 
+from retina_tf import __version__
 from retina_tf.images.dicom import PHOTOGRAPHY_CLASSES
 from retina_tf.images.dicom_header import SPACINGS, datasets
 from retina_tf.images.dicom_pixels import frame_count
@@ -110,6 +111,17 @@ def _record_derivation(
     earlier_note = source.get("DerivationDescription")
     description = f"{note.text} After: {earlier_note}" if earlier_note else note.text
     derived.DerivationDescription = description[:1024]
+    earlier = derived.get("ContributingEquipmentSequence") or []
+    derived.ContributingEquipmentSequence = [*earlier, _this_software()]
+
+
+def _this_software() -> Dataset:
+    """The image's own Software Versions stay the camera's."""
+    software = Dataset()
+    software.Manufacturer = software.ManufacturerModelName = "retina-tf"
+    software.SoftwareVersions = __version__
+    software.PurposeOfReferenceCodeSequence = [_code("109102", "Processing Equipment")]
+    return software
 
 
 def _record_fusion(derived: Dataset, fused: tuple[Source, ...]) -> None:

@@ -22,6 +22,11 @@ def read_picture(path: Path, admit: Admit = lambda count: None) -> Picture:
     return _decode(path, _within_limit(admit))
 
 
+def read_output(path: Path) -> Picture:
+    """As `read_picture`, without the limit on size, which an upscaled picture may pass."""
+    return _decode(path, lambda count: None)
+
+
 def read_series(path: Path, admit: Admit) -> Iterator[Picture | Damaged]:
     """An image's or a video's frames, each as a picture, or as the damage that lost it.
 
@@ -78,7 +83,7 @@ def read_pixels(path: Path) -> np.ndarray:
 def is_damaged(path: Path) -> bool:
     """Whether an image of any size is known to be cut short or corrupt."""
     try:
-        _decode(path, lambda count: None)
+        read_output(path)
     except Unusable as error:
         return isinstance(error, Damaged)
     return False

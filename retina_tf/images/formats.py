@@ -14,6 +14,7 @@ class Codec:
     writer: str | None = None  # the module here with write(file, picture, note)
     output: str = "png"  # the format that it becomes by default: one that loses nothing
     has_series: bool = False  # whether its reader has is_series(path)
+    is_lossy: bool = False  # whether its writer changes pixels
 
 
 CODECS = {
@@ -31,7 +32,9 @@ CODECS = {
     "tiff": Codec(
         rb"II[*+]\0|MM\0[*+]", (".tif", ".tiff"), "tiff", "tiff", output="tiff", has_series=True
     ),
-    "jpeg": Codec(rb"\xff\xd8\xff", (".jpg", ".jpeg", ".jpe", ".jfif"), "jpeg", "jpeg"),
+    "jpeg": Codec(
+        rb"\xff\xd8\xff", (".jpg", ".jpeg", ".jpe", ".jfif"), "jpeg", "jpeg", is_lossy=True
+    ),
     "bmp": Codec(rb"BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\0\0\0", (".bmp",), "raster"),
     "gif": Codec(rb"GIF8[79]a", (".gif",), "raster"),
     "ppm": Codec(rb"P[1-6]\s+(#|\d+\s+[\d#])", (".ppm", ".pgm", ".pbm", ".pnm"), "raster"),

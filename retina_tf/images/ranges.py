@@ -4,7 +4,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from retina_tf.images.picture import Unusable
+from retina_tf.images.picture import Frame, Unusable
+
+
+def through(method: Callable[..., np.ndarray], frame: Frame) -> np.ndarray:
+    """What a method makes of a frame's pixels, in their own type and within their bits."""
+    samples, back = to_unit_range(frame.pixels)
+    result = back(method(samples, bits=frame.bits if samples.dtype == np.uint16 else None))
+    return result.clip(*frame.limits, out=result) if frame.bits else result
 
 
 def to_unit_range(pixels: np.ndarray) -> tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]:

@@ -72,8 +72,8 @@ def field_of(samples: np.ndarray, levels: Levels) -> np.ndarray:
     field = field_of_view(levels.shown(small)).astype(np.uint8)
     if (opacity := opacity_of(small)) is not None:
         field[opacity <= opacity.max() / 2] = 0
-    field = cv2.morphologyEx(field, cv2.MORPH_OPEN, np.ones((15, 15), np.uint8))
-    _, regions, measures, _ = cv2.connectedComponentsWithStats(field)
+    solid = cv2.morphologyEx(field, cv2.MORPH_OPEN, np.ones((15, 15), np.uint8))
+    _, regions, measures, _ = cv2.connectedComponentsWithStats(solid)
     areas = measures[:, cv2.CC_STAT_AREA] * (np.arange(len(measures)) > 0)
     return (areas > areas.max() / 8)[regions].astype(np.uint8)  # a stereo pair has two
 

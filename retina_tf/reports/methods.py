@@ -32,13 +32,13 @@ def paragraph(survey: Survey, reference: str | None) -> str:
         sentences.append(f"{counted(survey.fault_count, noun)} failed or could not be compared.")
     if survey.scores:
         original = "reference frame" if reference else "photograph"
+        median = f", and the median of each {noun}'s highest was {survey.median_score():.1f}"
         sentences.append(
-            f"To check for lost lesions, retina-tf {__version__} reduced each output to the grid of "
-            f"its {original} and compared their green (or grey) channels within the camera's field, "
-            "with difference-of-Gaussians filters at four scales. Places were ranked by the contrast "
-            "lost, as a multiple of the noise removed nearby. The highest score was "
-            f"{max(survey.scores):.1f}, and the median of each {noun}'s highest was "
-            f"{survey.median_score():.1f}."
+            f"To check for lost lesions, retina-tf {__version__} reduced each output to the grid "
+            f"of its {original} and compared their green (or grey) channels within the camera's "
+            "field, with difference-of-Gaussians filters at four scales. Places were ranked by the "
+            "contrast lost, as a multiple of the noise removed nearby. The highest score was "
+            f"{max(survey.scores):.1f}{median if survey.scores.total() > 1 else ''}."
         )
     return " ".join(sentences)
 

@@ -11,10 +11,19 @@ from retina_tf.core.errors import InputError
 from retina_tf.reports import markup
 from retina_tf.reports.methods import counted, paragraph
 from retina_tf.reports.removal import Place
-from retina_tf.reports.sheets import Pair, Sheet, Window, overview, sheets_of, window_around
+from retina_tf.reports.sheets import (
+    REMOVED_GAIN,
+    Pair,
+    Sheet,
+    Window,
+    overview,
+    sheets_of,
+    window_around,
+)
 from retina_tf.reports.survey import Entry, Survey
 
 WHOLE_PIXELS = 7_000_000  # a run's only output is shown whole, up to this size
+LONGEST_SIDE = 8192  # that every browser draws
 SIDE = 384  # of a place's window, in the output's pixels
 LEAST_SIDE = 40  # and in the photograph's
 THUMBNAIL = 28  # of the photograph's pixels, or three times the filter's width
@@ -41,6 +50,7 @@ def write_report(survey: Survey, path: Path, reference: str | None = None) -> No
         methods=markup.escape(paragraph(survey, reference)),
         ranking=_ranking(survey, noun),
         faults=_faults(survey),
+        removed_gain=str(REMOVED_GAIN),
         version=__version__,
     )
 
@@ -66,7 +76,8 @@ class _Gallery:
         down, across = np.divide((height, width), pair.photograph.pixels.shape[:2])
         centres = [((place.y + 0.5) * down, (place.x + 0.5) * across) for place in places]
         side = max(SIDE, round(LEAST_SIDE * pair.scale))
-        if height * width <= (WHOLE_PIXELS if may_be_whole else len(places) * side**2):
+        room = WHOLE_PIXELS if may_be_whole else len(places) * side**2
+        if height * width <= room and max(height, width) <= LONGEST_SIDE:
             windows = [(slice(0, height), slice(0, width))]
         else:
             windows = [window_around(*centre, side, (height, width)) for centre in centres]
@@ -103,7 +114,9 @@ def _summary(survey: Survey, noun: str, shown: int) -> str:
     compared = f"{counted(survey.scores.total(), noun)} compared"
     faults = f", {survey.fault_count:,} not" if survey.fault_count else ""
     places = f"{counted(shown, 'place')} where the most lesion-sized structure was removed"
-    return f"{compared}{faults}. " + (f"The {places}, worst first." if shown else "No place to show.")
+    return f"{compared}{faults}. " + (
+        f"The {places}, worst first." if shown else "No place to show."
+    )
 
 
 def _ranking(survey: Survey, noun: str) -> str:
@@ -119,7 +132,7 @@ def _ranking(survey: Survey, noun: str) -> str:
 
 
 def _described(entry: Entry) -> tuple[object, ...]:
-    if not entry.places:
+    if not entry.score:
         return ("",) * 5
     place = entry.places[0]
     return place.frame + 1, place.x, place.y, f"{place.before:+.1f}", f"{place.after:+.1f}"

@@ -19,7 +19,8 @@ SPOT, SURROUND = 1.2, 2.6  # the filter's two Gaussians, in an octave's pixels
 CELL = 16  # pixels of an octave, of which each square offers its worst place
 FLOOR = 0.1  # levels: the least grain that is assumed, so that rounding never stands out
 RIM = 6, 40  # pixels inside the field's edge at which places start to count, and count fully
-LEAST_WEIGHT = 0.6
+# The weight of a change that adds to the filter's response. It may yet be a lesion beside a vessel.
+CONTRARY = 0.75
 APART = 24  # pixels between two places, at least
 # A Gaussian spot as wide as the inner Gaussian gives this share of its depth.
 RESPONSE = 1 / 2 - SPOT**2 / (SPOT**2 + SURROUND**2)
@@ -84,11 +85,10 @@ def _peaks(
     was, lost = _spots(before), _spots(before - after)
     weights = spread(field, was.shape)
     grain = _grain(lost, weights > 0)
-    # By the share that is gone, so that a vessel which is a little softer counts for less. There
-    # is a least weight, since a vessel's response can hide that of a lesion beside it.
-    weighed = np.sqrt((lost * was / (was * was + 1e-6)).clip(LEAST_WEIGHT**2, 1))
-    weighed *= weights
-    weighed *= np.abs(lost)
+    # By the share that is gone, so that a vessel which is a little softer counts for little.
+    weighed = np.abs(lost)
+    weighed *= np.sqrt(np.minimum(weighed / (np.abs(was) + 1e-6), 1))
+    weighed *= np.where(lost * was < 0, CONTRARY * weights, weights)
     cells = _cells(weighed)
     scores = cells.max(axis=1).max(axis=2) / grain
     for index in np.argsort(-scores, axis=None)[:count]:

@@ -7,13 +7,14 @@ import cv2
 import numpy as np
 
 from retina_tf.images.picture import Frame
-from retina_tf.images.ranges import to_unit_range
+from retina_tf.images.ranges import through
 from retina_tf.reports.levels import Levels, as_bytes, field_of, green_of, resized, spread
-from retina_tf.upscaling.methods import upscale
+from retina_tf.upscaling.methods import get_method
 
 Window = tuple[slice, slice]  # of an output's rows and columns
-SHADING = 16  # of a photograph's pixels: the stretched view leaves out what is broader
+SHADING = 16  # of a photograph's pixels, at least: the stretched view leaves out what is broader
 GAINS = 2, 12  # the least and most that it multiplies contrast by
+REMOVED_GAIN = 10  # the same everywhere, so that places can be compared
 OVERVIEW_SIDE = 200
 
 
@@ -35,7 +36,7 @@ class Sheet:
     bicubic_stretched: np.ndarray
     ours_stretched: np.ndarray
     removed: np.ndarray  # bicubic less ours, in green, about mid-grey
-    gain: int  # of the last three
+    gain: int  # of the stretched two
 
 
 def window_around(y: float, x: float, side: int, shape: tuple[int, ...]) -> Window:
@@ -47,16 +48,19 @@ def window_around(y: float, x: float, side: int, shape: tuple[int, ...]) -> Wind
     return slice(top, min(top + side, shape[0])), slice(left, min(left + side, shape[1]))
 
 
+def enlarged(frame: Frame, scale: float, model: str) -> np.ndarray:
+    return through(get_method(model, scale), frame)
+
+
 def sheets_of(pair: Pair, windows: Sequence[Window]) -> list[Sheet]:
-    levels, frame = Levels.of(pair.photograph), pair.photograph
-    samples, back = to_unit_range(frame.pixels)
-    bits = frame.bits if samples.dtype == np.uint16 else None
-    bicubic = upscale(samples, pair.scale, "bicubic", bits=bits)
-    field = spread(field_of(frame.pixels, levels), bicubic.shape)
-    return [
-        _sheet(back(bicubic[window].copy()), pair.output[window], field[window], levels, pair.scale)
-        for window in windows
-    ]
+    frame, levels = pair.photograph, Levels.of(pair.photograph)
+    bicubic, field = enlarged(frame, pair.scale, "bicubic"), field_of(frame.pixels, levels)
+    shading = _shading(levels(green_of(frame.pixels)), field)
+    sheets = []
+    for window in windows:
+        light, lit = (_within(plane, window, bicubic.shape) for plane in (shading, field))
+        sheets.append(_sheet(bicubic[window], pair.output[window], light, lit > 0, levels))
+    return sheets
 
 
 def overview(photograph: Frame) -> np.ndarray:
@@ -70,25 +74,38 @@ def overview(photograph: Frame) -> np.ndarray:
 
 
 def _sheet(
-    bicubic: np.ndarray, ours: np.ndarray, field: np.ndarray, levels: Levels, scale: float
+    bicubic: np.ndarray, ours: np.ndarray, shading: np.ndarray, lit: np.ndarray, levels: Levels
 ) -> Sheet:
     """Both lose the same shading and get the same gain, so that they differ only as they did."""
-    before, after = levels(green_of(bicubic)), levels(green_of(ours))
-    shading = _shading(before, field, SHADING * scale)
-    detail = before - shading
-    sample = np.abs(detail[::3, ::3][field[::3, ::3] > 0])
+    before, after = (levels(green_of(samples)) - shading for samples in (bicubic, ours))
+    sample = np.abs(before[::3, ::3][lit[::3, ::3]])
     gain = int(np.clip(110 / (np.percentile(sample, 98) + 1e-6 if sample.size else 1), *GAINS))
-    stretched = (as_bytes(128 + gain * plane) for plane in (detail, after - shading))
-    removed = as_bytes(128 + gain * (before - after))
-    return Sheet(levels.shown(bicubic), levels.shown(ours), *stretched, removed, gain)  # type: ignore[call-arg]
+    was, is_now = (as_bytes(128 + gain * plane) for plane in (before, after))
+    removed = as_bytes(128 + REMOVED_GAIN * (before - after))
+    return Sheet(levels.shown(bicubic), levels.shown(ours), was, is_now, removed, gain)
 
 
-def _shading(plane: np.ndarray, field: np.ndarray, sigma: float) -> np.ndarray:
-    """A blur in which the black surround takes no part."""
+def _shading(plane: np.ndarray, field: np.ndarray) -> np.ndarray:
+    """A small, blurred copy, in which the black surround takes no part."""
+    sigma = max(SHADING, min(plane.shape) / 64)
     shape = tuple(max(round(4 * side / sigma), 1) for side in plane.shape)
-    weight = field.astype(np.float32) + 1e-4
+    weight = spread(field, plane.shape).astype(np.float32)
     total, area = (cv2.GaussianBlur(resized(p, shape), (0, 0), 4) for p in (plane * weight, weight))
-    return cv2.resize(total / area, plane.shape[::-1], interpolation=cv2.INTER_LINEAR)
+    usual = total.sum() / (area.sum() + 1e-6)
+    return (total + 1e-3 * usual) / (area + 1e-3)
+
+
+def _within(plane: np.ndarray, window: Window, shape: tuple[int, ...]) -> np.ndarray:
+    """A window of a small plane, as if that were enlarged to `shape`."""
+    (rows, columns), (down, across) = window, np.divide(plane.shape, shape[:2])
+    left, top = (columns.start + 0.5) * across - 0.5, (rows.start + 0.5) * down - 0.5
+    return cv2.warpAffine(
+        plane,
+        np.array([[across, 0, left], [0, down, top]]),
+        (columns.stop - columns.start, rows.stop - rows.start),
+        flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+        borderMode=cv2.BORDER_REPLICATE,
+    )
 
 
 def _fitted(shape: tuple[int, ...], side: int) -> tuple[int, ...]:

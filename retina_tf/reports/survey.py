@@ -2,6 +2,7 @@
 
 import heapq
 import itertools
+import statistics
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -33,13 +34,15 @@ class Entry:
 
     @property
     def score(self) -> float:
-        return self.places[0].score if self.places else 0.0
+        return self.places[0].score
 
 
 def places_in(pairs: Sequence[Pair]) -> tuple[Place, ...]:
-    """The worst of all of a file's frames."""
+    """The worst of all of a file's frames. If nothing was lost, the middle of the first."""
     found = (worst_places(p.photograph, p.output, SHOWN, number) for number, p in enumerate(pairs))
-    return tuple(heapq.nlargest(SHOWN, itertools.chain.from_iterable(found)))
+    height, width = pairs[0].photograph.pixels.shape[:2]
+    middle = Place(0, 0, height // 2, width // 2, 3, 0, 0)
+    return tuple(heapq.nlargest(SHOWN, itertools.chain.from_iterable(found)) or [middle])
 
 
 class Survey:
@@ -71,4 +74,4 @@ class Survey:
         return sorted(found, key=lambda pair: -pair[1].score)[:SHOWN]
 
     def median_score(self) -> float:
-        return next(itertools.islice(sorted(self.scores.elements()), self.scores.total() // 2, None))
+        return statistics.median(self.scores.elements())

@@ -4,7 +4,7 @@ const one = (selector) => document.querySelector(selector);
 const all = (selector) => [...document.querySelectorAll(selector)];
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 const stage = one("#stage"), pane = one("#wipe .pane"), split = one("#split");
-const SHOWN = 96; // of the photograph's pixels across a pane, at first
+const SHOWN = 112; // of the photograph's pixels across a pane, at first
 const KEY_STEP = 40; // screen pixels
 
 // Every pane shows the sheet's point (x, y) at its centre, with `zoom` screen pixels to a pixel.
@@ -20,7 +20,8 @@ function draw() {
   const left = Math.round(pane.clientWidth / 2 - x * zoom);
   const top = Math.round(pane.clientHeight / 2 - y * zoom);
   const values = {
-    left: `${left}px`, top: `${top}px`, zoom, split: `${split.value}%`,
+    left: `${left}px`, top: `${top}px`, zoom,
+    split: `${Math.round((pane.clientWidth * split.value) / 100)}px`,
     x: `${left + place().x * zoom}px`, y: `${top + place().y * zoom}px`,
     ring: `${Math.max(2 * place().radius * zoom, 20)}px`,
     rendering: zoom * devicePixelRatio < 1 ? "auto" : "pixelated",
@@ -62,9 +63,10 @@ function choose(number) {
   const levels = (value) => `${Math.abs(value).toFixed(1)} levels ${value < 0 ? "darker" : "brighter"}`;
   one("#name").textContent = `${current + 1}. ${name}`;
   one("#where").textContent = [note, `x ${column}, y ${row} in the original`].filter(Boolean).join(" · ");
-  one("#measures").textContent =
-    `Score ${score.toFixed(1)}. The spot was ${levels(before)} than its surroundings, and is now ${levels(after)}.`;
-  one("#gain").textContent = `green, contrast ×${sheet().gain}`;
+  one("#measures").textContent = score
+    ? `Score ${score.toFixed(1)}. This point was ${levels(before)} than its surroundings, and is now ${levels(after)}.`
+    : "Nothing lesion-sized was removed within the camera's field.";
+  one("#gain").textContent = `×${sheet().gain}`;
   one("#map img").src = sheet().overview;
   showPictures();
   goHome();
