@@ -67,13 +67,16 @@ class Graph:
         """Raises ValueError for control flow."""
         model = flatbuffer_utils.convert_bytearray_to_object(bytearray(content))
         (main,), dtypes = model.subgraphs, {number: dtype for dtype, number in _TYPES.items()}
-        tensors = [Tensor(tuple(map(int, t.shape)), dtypes[t.type]) for t in main.tensors]
+        tensors = [
+            Tensor(tuple(map(int, t.shape)), dtypes[t.type], **_quantization(t))
+            for t in main.tensors
+        ]
 
         def own(index: int) -> Tensor:
             tensor, data = tensors[index], model.buffers[main.tensors[index].buffer].data
             if data is None:
                 return tensor
-            return Tensor.of(np.frombuffer(data, tensor.dtype).reshape(tensor.shape).copy())
+            return tensor.like(value=np.frombuffer(data, tensor.dtype).reshape(tensor.shape).copy())
 
         operators = []
         for op in main.operators:
@@ -183,6 +186,12 @@ def real(tensor: Tensor, levels: np.ndarray) -> np.ndarray:
         return levels
     shape = [-1 if axis == tensor.axis else 1 for axis in range(levels.ndim)]
     return (levels.astype(np.float32) - tensor.zero) * np.reshape(tensor.steps, shape).astype("f")
+
+
+def _quantization(stored: schema.TensorT) -> dict[str, Any]:
+    if (given := stored.quantization) is None or given.scale is None:
+        return {}
+    return {"steps": given.scale, "zero": int(given.zeroPoint[0]), "axis": given.quantizedDimension}
 
 
 def _code(name: str) -> schema.OperatorCodeT:
