@@ -12,6 +12,7 @@ from typing import BinaryIO
 
 import imagecodecs
 import numpy as np
+from isal import isal_zlib
 
 from retina_tf.images import exif, raster
 from retina_tf.images.picture import (
@@ -31,6 +32,7 @@ Chunk = tuple[bytes, bytes]  # its kind and its body
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _NOTE_AT = 33  # straight after IHDR
+_UP_FILTER = 2
 _LARGEST_SIDE = 1_000_000  # libpng's
 _LARGEST_TEXT = 2**26  # bytes, of a profile or text once it is inflated
 _PIXEL_CHUNKS = (b"IHDR", b"PLTE", b"tRNS", b"acTL", b"fcTL", b"IDAT", b"fdAT")
@@ -91,7 +93,7 @@ def _chunks(file: BinaryIO) -> Iterator[Chunk]:
         if file.tell() + length + 4 > size:
             return
         body, checksum = file.read(length), int.from_bytes(file.read(4))
-        if kind in _PIXEL_CHUNKS and zlib.crc32(body, zlib.crc32(kind)) != checksum:
+        if kind in _PIXEL_CHUNKS and _checksum(kind, body) != checksum:
             raise Damaged("the PNG file is damaged: a checksum is wrong")
         yield kind, body
         if kind == b"IEND":
@@ -100,7 +102,11 @@ def _chunks(file: BinaryIO) -> Iterator[Chunk]:
 
 def _packed(chunk: Chunk) -> bytes:
     kind, body = chunk
-    return len(body).to_bytes(4) + kind + body + zlib.crc32(body, zlib.crc32(kind)).to_bytes(4)
+    return len(body).to_bytes(4) + kind + body + _checksum(kind, body).to_bytes(4)
+
+
+def _checksum(kind: bytes, body: bytes) -> int:
+    return isal_zlib.crc32(body, isal_zlib.crc32(kind))
 
 
 def _pixel_count(stated: dict[bytes, bytes]) -> int:
@@ -206,13 +212,18 @@ def _body(frames: list[Frame]) -> Iterator[Chunk]:
 
 
 def _deflated(pixels: np.ndarray) -> Iterator[bytes]:
-    """With the Sub filter, a strip at a time. An encoder's one call could not be interrupted."""
-    deflate, step = zlib.compressobj(1, strategy=zlib.Z_RLE), pixels[0, 0].nbytes
-    for strip in np.array_split(pixels, min(pixels.nbytes // 2**20 + 1, len(pixels))):
+    """With the Up filter, a strip at a time. An encoder's one call could not be interrupted.
+
+    ISA-L is five times as quick as zlib's quickest, for up to a seventh more bytes.
+    """
+    deflate, above = isal_zlib.compressobj(1), np.uint8(0)
+    for strip in np.array_split(pixels, min(pixels.nbytes // 2**19 + 1, len(pixels))):
         rows = (
             np.ascontiguousarray(strip, f">u{pixels.itemsize}").view("u1").reshape(len(strip), -1)
         )
-        filtered = np.hstack([np.ones((len(rows), 1), np.uint8), rows])
-        filtered[:, 1 + step :] -= rows[:, :-step]
+        filtered = np.empty((len(rows), 1 + rows.shape[1]), np.uint8)
+        filtered[:, 0], filtered[0, 1:] = _UP_FILTER, rows[0] - above
+        np.subtract(rows[1:], rows[:-1], out=filtered[1:, 1:])
+        above = rows[-1]
         yield deflate.compress(filtered.data)
     yield deflate.flush()
