@@ -53,7 +53,8 @@ def dim_gain(image: np.ndarray, bits: int | None = None) -> float:
         return 2.0 ** (16 - bits)
     stride = max(1, min(image.shape[:2]) // 256)
     lit = to_float(image[::stride, ::stride])
-    if not (lit := lit[lit > 2**-24]).size:
+    lit = lit[lit > 2**-24]
+    if not lit.size or np.count_nonzero(lit > 0.25) > lit.size / 2:  # quicker than percentiles
         return 1.0
     bright = float(np.percentile(lit[lit <= 4 * np.percentile(lit, 90)], 99.9))
     return 2.0 ** math.floor(-math.log2(bright)) if bright <= 0.25 else 1.0

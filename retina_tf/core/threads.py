@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
 
+from retina_tf.core.limit import most_threads
+
 Item = TypeVar("Item")
 _stop: ContextVar[threading.Event | None] = ContextVar("stop", default=None)
 
@@ -18,7 +20,9 @@ class Stopped(BaseException):
 
 
 def core_count() -> int:
-    """The cores that this process may use, which in a container or job is not all of them."""
+    """The caller's limit on threads, or the cores that a container or job lets this process use."""
+    if limit := most_threads():
+        return limit
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
@@ -42,9 +46,11 @@ def share(items: Iterable[Item], workers: Sequence[Callable[[Item], object]]) ->
         finally:
             pending.clear()
 
-    with ThreadPoolExecutor(len(workers)) as pool:
+    if not (helpers := workers[1 : len(pending)]):
+        return work(workers[0])
+    with ThreadPoolExecutor(len(helpers)) as pool:
         try:
-            others = [pool.submit(work, worker) for worker in workers[1 : len(pending)]]
+            others = [pool.submit(work, worker) for worker in helpers]
             work(workers[0])
         finally:
             pending.clear()

@@ -1,16 +1,18 @@
 """The one interface behind which LiteRT and Keras run a model over whole frames."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
 from retina_tf.core.errors import InputError
-from retina_tf.core.limit import check_threads, most_threads
+from retina_tf.core.limit import check_threads
 from retina_tf.core.pixels import from_float, to_float
 from retina_tf.core.threads import core_count
 from retina_tf.runtime import tiling
 from retina_tf.runtime.contract import Contract
+from retina_tf.runtime.surround import Surround
 from retina_tf.runtime.tiling import Network, Span
 
 DEVICES = ("cpu", "gpu")
@@ -29,6 +31,7 @@ class Runner(ABC):
     dtype: np.dtype  # of the windows that the model takes
     inset: bool  # whether it gives the whole window, and not the tile alone
     fixed_tile: int | None = None
+    skips_black = False  # for a resizable, haloed model that leaves black as it is: see `Surround`
 
     def __init__(self, *, threads: int | None = None, device: str = "cpu") -> None:
         check_device(device)
@@ -43,7 +46,7 @@ class Runner(ABC):
 
     @property
     def threads(self) -> int:
-        return self._threads or most_threads() or core_count()
+        return self._threads or core_count()
 
     @property
     def scale(self) -> int:
@@ -67,11 +70,21 @@ class Runner(ABC):
         self, frame: np.ndarray, adapt: Callable[[Network], Network] = lambda network: network
     ) -> np.ndarray:
         """Over an HxWxC frame. `adapt` fits the model to the frame's type and channels."""
+        if self.skips_black and frame.shape[0] * frame.shape[1] > TILE**2:
+            surround = Surround(frame, self.contract, TILE)
+            if surround.is_worth_skipping():
+                with self._borrowed(max(surround.window_count(), 1)) as networks:
+                    return surround.upscale([*map(adapt, networks)])
         rows, columns = map(self._spans, frame.shape[:2])
-        # Borrowed without a lock, which a forked child could inherit while it is held.
-        networks = [self._borrow() for _ in range(min(self.threads, len(rows) * len(columns)))]
-        try:
+        with self._borrowed(len(rows) * len(columns)) as networks:
             return tiling.upscale_tiles(frame, [*map(adapt, networks)], self.scale, rows, columns)
+
+    @contextmanager
+    def _borrowed(self, windows: int) -> Iterator[list[Network]]:
+        """Without a lock, which a forked child could inherit while it is held."""
+        networks = [self._borrow() for _ in range(min(self.threads, windows))]
+        try:
+            yield networks
         finally:
             self._idle += networks
 
@@ -103,6 +116,8 @@ class Runner(ABC):
             return np.dstack([network(plane) for plane in np.dsplit(window, 3)])
 
         def any_type(window: np.ndarray) -> np.ndarray:
+            if gain == 1:
+                return from_float(any_channels(to_float(window)), window.dtype)
             return from_float(any_channels(to_float(window) * gain) / gain, window.dtype)
 
         return any_channels if self.dtype == np.uint8 else any_type

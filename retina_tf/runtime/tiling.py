@@ -63,8 +63,7 @@ def upscale_tiles(
 
     If any tile fails, so does the frame.
     """
-    height, width, channels = frame.shape
-    output = np.empty((height * scale, width * scale, channels), frame.dtype)
+    output = output_for(frame, scale)
 
     def fill(network: Network, tile: tuple[Span, Span]) -> None:
         row, column = tile
@@ -77,25 +76,33 @@ def upscale_tiles(
     return output
 
 
+def output_for(frame: np.ndarray, scale: int) -> np.ndarray:
+    """Not yet filled."""
+    height, width, channels = frame.shape
+    return np.empty((height * scale, width * scale, channels), frame.dtype)
+
+
+def copy_window(frame: np.ndarray, top: int, left: int, window: np.ndarray) -> None:
+    """Fill `window` from that place in the frame. Beyond the frame, it repeats the edge."""
+    above, before = max(-top, 0), max(-left, 0)
+    inside = frame[top + above : top + window.shape[0], left + before : left + window.shape[1]]
+    below, after = above + inside.shape[0], before + inside.shape[1]
+    middle = window[above:below]  # np.pad takes twice as long
+    middle[:, before:after] = inside
+    middle[:, :before], middle[:, after:] = inside[:, :1], inside[:, -1:]
+    window[:above], window[below:] = middle[0], middle[-1]
+
+
 def _times(span: slice, scale: int) -> slice:
     return slice(span.start * scale, span.stop * scale)
 
 
 def _window(frame: np.ndarray, rows: slice, columns: slice) -> np.ndarray:
-    above, before = max(-rows.start, 0), max(-columns.start, 0)
-    inside = frame[rows.start + above : rows.stop, columns.start + before : columns.stop]
     height, width = rows.stop - rows.start, columns.stop - columns.start
-    if inside.shape[:2] == (height, width):
-        return inside
-    below, after = above + inside.shape[0], before + inside.shape[1]
-    window = np.empty((height, width, frame.shape[2]), frame.dtype)  # np.pad takes twice as long
-    middle = window[above:below]
-    middle[:, before:after], middle[:, :before], middle[:, after:] = (
-        inside,
-        inside[:, :1],
-        inside[:, -1:],
-    )
-    window[:above], window[below:] = middle[0], middle[-1]
+    if min(rows.start, columns.start) >= 0 and frame[rows, columns].shape[:2] == (height, width):
+        return frame[rows, columns]
+    window = np.empty((height, width, frame.shape[2]), frame.dtype)
+    copy_window(frame, rows.start, columns.start, window)
     return window
 
 

@@ -103,9 +103,15 @@ def get_method(
             )
     network = open_network(model, scale, device)
     ending = "" if denoise == 1 else f" denoise {denoise:g}"
-    checksum = hashlib.sha256(network.weights + ending.encode()).hexdigest()
+    checksum = _checksum(network.weights, ending)
     enlarge = functools.partial(_by_network, network.runner_for, denoise)
     return Method(network.name + ending, scale or network.scale, checksum, enlarge)
+
+
+@functools.lru_cache(8)
+def _checksum(weights: bytes, ending: str) -> str:
+    """Remembered, since it takes a tenth as long as a thumbnail does."""
+    return hashlib.sha256(weights + ending.encode()).hexdigest()
 
 
 def _by_network(
@@ -125,12 +131,12 @@ def _by_network(
         if denoise == 1:
             return [Layer(runner(band, gain=gain), runner.scale)]
         given = band if runner.dtype == np.uint8 else pixels.to_float(band)
-        to_levels = np.float32(pixels.white(band.dtype) / pixels.white(given.dtype))
-        enlarged = Layer(runner(given, gain=gain) * to_levels, runner.scale)
+        enlarged = runner(given, gain=gain).astype(np.float32, copy=False)
+        enlarged *= pixels.white(band.dtype) / pixels.white(given.dtype)
         # What the output lacks when it is reduced again is the grain that was removed. Blending
         # with bicubic would give that back too, but the blur with it.
-        reduced = compose(enlarged.samples, band.shape, dtype=np.float32, clip=False)
-        return [enlarged, Layer((1 - denoise) * (band - reduced))]
+        reduced = compose(enlarged, band.shape, dtype=np.float32, clip=False)
+        return [Layer(enlarged, runner.scale), Layer((1 - denoise) * (band - reduced))]
 
     halo, alignment = runner.contract.halo, runner.contract.alignment
     if halo is None:  # every band would be the whole image

@@ -45,7 +45,13 @@ def open_network(model: Any, scale: float | None, device: str = "cpu") -> OpenNe
 @functools.lru_cache(8)
 def _shipped(name: str, scale: int, device: str) -> OpenNetwork:
     int8, float32 = (NETWORKS[name].file(scale, f"{p}.tflite") for p in ("int8", "float32"))
-    opened = functools.cache(functools.partial(Upscaler, device=device))
+
+    @functools.cache
+    def opened(file: Path) -> Upscaler:
+        upscaler = Upscaler(file, device=device)
+        upscaler.skips_black = upscaler.fixed_tile is None
+        return upscaler
+
     if device != "cpu":
         opened(int8)  # so that a lack of it is one error, and not one for each image
     return OpenNetwork(
