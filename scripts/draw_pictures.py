@@ -1,14 +1,18 @@
-"""Redraw the pictures in docs/images, from scikit-image's CC0 photographs."""
+"""Redraw the pictures in docs/images, from scikit-image's CC0 photographs. Needs chromium."""
 
 import io
 import runpy
+import shutil
+import tempfile
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
+from playwright.sync_api import sync_playwright
 from skimage import data
 
 from retina_tf import fuse, upscale, wls
+from retina_tf.batch import upscale_files
 from retina_tf.core import pixels
 from retina_tf.core.resampling import resize
 from retina_tf.evaluation import edges
@@ -47,3 +51,14 @@ for label, image in panels.items():  # at twice the contrast
         (2 * image[16:-16, 16:-16].astype(float) - 1.15 * mean) / 255, np.uint8
     )
 demo.side_by_side(panels).save(folder / "fusion.jpg", quality=92, subsampling=0)
+
+with tempfile.TemporaryDirectory() as name, sync_playwright() as playwright:
+    sample, report = Path(name, "retina.png"), Path(name, "report.html")
+    Image.fromarray(data.retina()).save(sample)
+    upscale_files(sample, Path(name, "out"), report=report)
+    browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+    tab = browser.new_page(viewport={"width": 1360, "height": 720})
+    tab.goto(report.as_uri())
+    tab.keyboard.press("s")
+    tab.evaluate("Promise.all([...document.images].map(image => image.decode()))")
+    tab.screenshot(path=folder / "report.jpg", quality=88)

@@ -257,6 +257,15 @@ def test_demo_draws_the_users_photograph_and_never_replaces_it(cli, retina):
     assert "exists already" in cli("demo", "dim.png", "-o", "dot.png").stderr
 
 
+def test_the_guides_commands_run(cli, crop):
+    IN.rename("archive")
+    for name in ("photo.jpg", "archive/a.png"):
+        Image.fromarray(crop).save(name)
+    guide = (Path(__file__).parents[1] / "docs" / "report.md").read_text("utf-8")
+    commands = re.findall(r"(?m)^retina-tf ([^#\n]*)", guide)
+    assert [cli(*command.split()).exit_code for command in commands] == [0, 0]
+
+
 def test_the_citation_is_of_this_version():
     assert f"\nversion: {__version__}\n" in (Path(__file__).parents[1] / "CITATION.cff").read_text()
 

@@ -13,7 +13,7 @@ from retina_tf.upscaling.methods import get_method
 
 Window = tuple[slice, slice]  # of an output's rows and columns
 SHADING = 16  # of a photograph's pixels, at least: the stretched view leaves out what is broader
-GAINS = 2, 12  # the least and most that it multiplies contrast by
+GAINS = 4, 10  # the least and most that it multiplies contrast by
 REMOVED_GAIN = 10  # the same everywhere, so that places can be compared
 OVERVIEW_SIDE = 200
 
@@ -79,7 +79,7 @@ def _sheet(
     """Both lose the same shading and get the same gain, so that they differ only as they did."""
     before, after = (levels(green_of(samples)) - shading for samples in (bicubic, ours))
     sample = np.abs(before[::3, ::3][lit[::3, ::3]])
-    gain = int(np.clip(110 / (np.percentile(sample, 98) + 1e-6 if sample.size else 1), *GAINS))
+    gain = int(np.clip(100 / (np.percentile(sample, 93) + 1e-6 if sample.size else 1), *GAINS))
     was, is_now = (as_bytes(128 + gain * plane) for plane in (before, after))
     removed = as_bytes(128 + REMOVED_GAIN * (before - after))
     return Sheet(levels.shown(bicubic), levels.shown(ours), was, is_now, removed, gain)
