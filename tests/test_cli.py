@@ -1,10 +1,18 @@
+import os
 import subprocess
 import sys
 
+import pytest
 from PIL import Image
 
+from retina_tf.core import quiet
 from retina_tf.models import NETWORKS
 from retina_tf_cli.main import COMMANDS, main
+
+
+def program(*arguments, **variables):
+    command = [sys.executable, "-c", "from retina_tf_cli.main import run; run()", *arguments]
+    return subprocess.run(command, capture_output=True, text=True, env=os.environ | variables)
 
 
 def test_demo_saves_a_picture(cli, tmp_path):
@@ -34,19 +42,58 @@ assert not {"numpy", "rich"} & set(sys.modules)
 
 
 def test_tensorflows_logging_does_not_reach_the_terminal(photos, tmp_path):
-    program = "from retina_tf_cli.main import run; run()"
     options = ["-o", tmp_path, "--model", NETWORKS["fundus"].file(2, "keras")]
-    command = [sys.executable, "-c", program, "upscale", photos / "images", *options]
-    done = subprocess.run(command, capture_output=True, text=True)
+    done = program("upscale", photos / "images", *options)
     assert (done.stdout, done.stderr) == ("4 upscaled\n", "")
 
 
 def test_libraries_start_quietly_from_python():
     program = """
-import numpy, retina_tf
+import os, numpy, retina_tf
 image = numpy.zeros((4, 4, 3), "float32")
 print(retina_tf.upscale(image).shape, retina_tf.load_model()(image[None]).shape)
+import tensorflow as tf
+assert os.environ["TF_FORCE_GPU_ALLOW_GROWTH"] == "true"
+assert not tf.config.experimental.tensor_float_32_execution_enabled()
 raise SystemExit("the program's own words")
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("(8, 8, 3) (1, 8, 8, 3)\n", "the program's own words\n")
+
+
+def test_a_program_may_start_tensorflow_first_and_choose_tf32_afterwards():
+    import tensorflow as tf
+
+    tf.constant(0)  # after which its devices cannot be set up
+    quiet._set_up_for_a_gpu.cache_clear()
+    for is_on_after_our_start in (False, True):
+        tf.config.experimental.enable_tensor_float_32_execution(True)
+        quiet.start_tensorflow()
+        assert tf.config.experimental.tensor_float_32_execution_enabled() == is_on_after_our_start
+    tf.config.experimental.enable_tensor_float_32_execution(False)
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "cp437"])
+def test_a_console_that_lacks_a_character_gets_it_spelled(encoding, photos, tmp_path):
+    done = program("models", PYTHONIOENCODING=encoding)
+    assert (done.returncode, done.stderr) == (0, "") and "x2" in done.stdout
+    (model := tmp_path / "眼.tflite").write_bytes(
+        NETWORKS["fundus"].file(2, "int8.tflite").read_bytes()
+    )
+    options = ["-o", tmp_path / "out", "--model", model, "--scale", "3"]
+    done = program("upscale", photos / "images", *options, PYTHONIOENCODING=encoding)
+    assert done.stderr.endswith("\\u773c.tflite: a x2 model cannot enlarge by 3\n")
+
+
+@pytest.mark.parametrize("command", ["export", "upscale", "train"])
+def test_a_keras_backend_that_a_command_cannot_use_is_one_line(command, photos, tmp_path):
+    model = NETWORKS["fundus"].file(2, "keras")
+    given = {"export": [model], "upscale": [photos, "--model", model], "train": [photos]}[command]
+    done = program(command, *given, "-o", tmp_path / "out", KERAS_BACKEND="jax")
+    assert done.stderr == "Error: KERAS_BACKEND is jax, but this needs it to be tensorflow\n"
+    assert done.returncode == 1 and not (tmp_path / "out").exists()
+
+
+def test_a_command_without_keras_takes_any_backend(photos, tmp_path):
+    done = program("upscale", photos / "images", "-o", tmp_path, KERAS_BACKEND="jax")
+    assert (done.stdout, done.stderr) == ("4 upscaled\n", "")

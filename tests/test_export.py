@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 
+import c_example
 import numpy as np
 import pytest
 import strangers
@@ -18,15 +19,18 @@ from retina_tf.models import parts
 from retina_tf.runtime import Upscaler
 from retina_tf_export import export, exporter, rounding
 
+needs_cc = pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
+
 
 @pytest.fixture(scope="module")
 def exported(tmp_path_factory):
     @functools.cache
-    def make(model, scale, target, precision="int8"):
-        folder = tmp_path_factory.mktemp("export")
-        return folder, export(model, folder, scale=scale, target=target, precision=precision)
+    def make(model, scale, target, precision, **options):
+        folder, model = tmp_path_factory.mktemp("export"), model() if callable(model) else model
+        options |= {"scale": scale, "target": target, "precision": precision}
+        return folder, export(model, folder, **options)
 
-    return make
+    return lambda *which, **options: make(*(*which, "int8")[:4], **options)
 
 
 def example(folder, card, which):
@@ -53,6 +57,7 @@ def test_an_export_matches_its_card_and_keras(
     content = (folder / "model.tflite").read_bytes()
     assert card == json.loads((folder / "model.json").read_text())
     assert card["sha256"] == hashlib.sha256(content).hexdigest()
+    assert card["retina_tf_version"] == retina_tf.__version__
     assert card["input"]["type"] == ("uint8" if precision == "int8" else "float32")
     assert card["input"]["shape"][1] == card["tile"] + 2 * card["halo"]
     assert max(card["loss_db"].values()) <= {"fundus": 0.1, "srcnn": 0.3}[model]
@@ -105,7 +110,7 @@ def test_tflite_micro_agrees_within_the_arena(exported, model, scale):
     )
 
 
-@pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
+@needs_cc
 def test_the_c_array_holds_the_model(exported, tmp_path):
     folder, _ = exported("fundus", 2, "micro")
     (tmp_path / "main.c").write_text(
@@ -114,6 +119,76 @@ def test_the_c_array_holds_the_model(exported, tmp_path):
     )
     subprocess.run(["cc", "-I", folder, folder / "model.c", "main.c"], cwd=tmp_path, check=True)
     assert subprocess.check_output(tmp_path / "a.out") == (folder / "model.tflite").read_bytes()
+
+
+@needs_cc
+@pytest.mark.parametrize(
+    ("which", "options"),
+    [
+        (("fundus", 2, "micro"), {}),
+        (("fundus", 3, "cpu", "float32"), {"tile": 10}),
+        (("fundus", 2, "cpu"), {"signed": True, "tile": 10}),
+        ((strangers.u_net, 2, "cpu", "float32"), {"tile": 12}),
+        ((strangers.grey_of_a_fixed_size, 3, "cpu", "float32"), {"tile": 7}),
+    ],
+    ids=["uint8", "float", "signed", "inset and strided", "inset and grey"],
+)
+def test_the_c_tiler_gives_the_python_runtimes_pixels(exported, retina, tmp_path, which, options):
+    folder, card = exported(*which, **options)
+    in_c, in_python = c_example.Example(folder, tmp_path), Upscaler(folder / "model.tflite")
+    tile, side = card["tile"], card["input"]["shape"][1]
+    for height, width in [(1, 1), (2, 7), (tile, tile + 1), (side + 1, side), (3, 2 * side + 5)]:
+        frame = retina[300 : 300 + height, 1 : 1 + width]  # across the field's rim
+        for given in (frame, frame[..., 1]):
+            assert np.array_equal(in_c(given), in_python(given)), given.shape
+
+
+@needs_cc
+def test_the_c_example_streams_and_names_what_is_wrong(exported, crop, tmp_path):
+    folder, _ = exported("fundus", 2, "micro")
+    program, frames = c_example.Example(folder, tmp_path), np.stack([crop[:9], crop[9:18]])
+    wanted = b"".join(Upscaler(folder / "model.tflite")(frame).tobytes() for frame in frames)
+    assert program.run(frames.tobytes(), 128, 9).stdout == wanted
+    failures = {
+        b"cut short": program.run(frames.tobytes()[:100], 128, 9),
+        b"the model failed": program.run(frames.tobytes(), 128, 9, tiles=1),
+        b"usage": program.run(b"", 128, -9),
+    }
+    program.bytes[0] -= 1
+    failures[b"not the model"] = program.run(frames.tobytes(), 128, 9)
+    for words, done in failures.items():
+        (line,) = done.stderr.splitlines()
+        assert words in line and done.returncode and not done.stdout
+
+
+@needs_cc
+def test_the_c_tiler_keeps_to_strides_and_suits_cpp_beside_the_array(exported, tmp_path):
+    (tmp_path / "main.c").write_text(r"""
+#include <assert.h>
+#include <string.h>
+#include "model.h"
+#include "tiler.h"
+static retina_tf_sample input[RETINA_TF_INPUT_SAMPLES], output[RETINA_TF_OUTPUT_SAMPLES];
+static int run(void *context) {
+    assert(!context && !memchr(input, 9, sizeof input) && memchr(input, 2, sizeof input));
+    return !memset(output, 7, sizeof output);
+}
+int main(void) {
+    uint8_t pixels[] = {1, 9, 9, 2}, result[12] = {0};
+    retina_tf_network network = {input, output, run, NULL};
+    retina_tf_frame frame = {pixels, 1, 2, 1, 3};
+    assert(retina_tf_upscale(&network, &frame, result, 1) == RETINA_TF_BAD_FRAME);
+    assert(!retina_tf_upscale(&network, &frame, result, 3));
+    assert(!memcmp(result, "\7\7\0\7\7\0\7\7\0\7\7\0", 12));
+    frame.height = 0;
+    assert(retina_tf_upscale(&network, &frame, result, 3) == RETINA_TF_BAD_FRAME);
+}
+""")
+    source = ["-I", exported("fundus", 2, "micro")[0], "main.c"]
+    as_cpp = ["-x", "c++", "-fsyntax-only", *c_example.WARNINGS]
+    for options in (as_cpp, c_example.STRICT):
+        subprocess.run(["cc", *options, *source], cwd=tmp_path, check=True)
+    assert subprocess.run(tmp_path / "a.out").returncode == 0
 
 
 def test_fitting_rescues_what_rounding_spoils(tmp_path):

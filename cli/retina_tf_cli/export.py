@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from retina_tf_cli.terminal import FOLDER, NEW, TRAINED_SCALE
-from retina_tf_export.targets import PRECISIONS, TARGETS
+from retina_tf_export.targets import PRECISIONS, TARGETS, TFLITE
 
 
 @click.command()
@@ -21,9 +21,7 @@ from retina_tf_export.targets import PRECISIONS, TARGETS
 @click.option(
     "--precision",
     type=click.Choice(PRECISIONS),
-    default="int8",
-    show_default=True,
-    help="int8 takes and gives plain 8-bit pixels.",
+    help="int8 takes and gives plain 8-bit pixels. [default: int8, if the target takes it]",
 )
 @click.option("--tile", type=click.IntRange(4, 2048), help="Side of a tile, without its halo.")
 @click.option("--photos", type=FOLDER, help="Calibrate and check on these photographs.")
@@ -33,14 +31,15 @@ from retina_tf_export.targets import PRECISIONS, TARGETS
     help="Fail if conversion costs more dB. [default: 0.1, or 0.3 if pixels are rounded twice]",
 )
 def export(model: str, output: Path, **options: Any) -> None:
-    """Convert MODEL to TFLite, and check the result.
+    """Convert MODEL to TFLite, ONNX or a SavedModel, and check the result.
 
     MODEL is a network's name or a .keras file.
     """
     import retina_tf_export
 
     card = retina_tf_export.export(model, output, **options)
+    size = f"tile {card['tile']}" if card["model"] == TFLITE else "any size of image"
     click.echo(
-        f"{output / 'model.tflite'}: {card['bytes']:,} bytes, tile {card['tile']}, "
+        f"{output / card['model']}: {card['bytes']:,} bytes, {size}, "
         f"{max(card['loss_db'].values()):.3f} dB lost against Keras"
     )

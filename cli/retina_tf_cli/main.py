@@ -5,13 +5,15 @@ import logging
 import os
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import click
 
 from retina_tf.core.errors import InputError
-from retina_tf.core.quiet import hide_stderr, is_debugging
-from retina_tf_cli.terminal import report_error
+from retina_tf.core.quiet import check_keras_backend, hide_stderr, is_debugging
+from retina_tf_cli.terminal import report_error, spell_for_any_console
 
 COMMANDS = ("demo", "upscale", "fuse", "train", "evaluate", "export", "models")
 
@@ -27,11 +29,27 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with _keras_on_tensorflow():
+                return super().invoke(ctx)
         except (InputError, OSError) as error:
             named = isinstance(error, OSError) and error.filename
             report_error(f"{error.filename}: {error.strerror}" if named else str(error))  # type: ignore[union-attr]
             ctx.exit(1)
+
+
+@contextmanager
+def _keras_on_tensorflow() -> Iterator[None]:
+    """Under another backend, a command runs until it imports Keras, as most never do."""
+    os.environ["KERAS_BACKEND"] = os.environ.get("KERAS_BACKEND") or "tensorflow"  # over keras.json
+    try:
+        check_keras_backend()
+    except InputError:
+        sys.modules.setdefault("keras", None)  # type: ignore[arg-type]
+    try:
+        yield
+    except ImportError:
+        check_keras_backend()
+        raise
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -46,7 +64,8 @@ def run() -> None:
     TensorFlow, LiteRT and the codecs write to descriptor 2 whatever their settings say.
     """
     if not is_debugging():
-        sys.stderr = os.fdopen(hide_stderr(), "w", 1, sys.stderr.encoding, "backslashreplace")
+        sys.stderr = os.fdopen(hide_stderr(), "w", 1, sys.stderr.encoding)
         warnings.simplefilter("ignore")
         logging.disable()
+    spell_for_any_console()
     main()

@@ -1,9 +1,12 @@
 """What the commands share: argument types and the progress bar."""
 
+import codecs
+import io
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -11,6 +14,20 @@ FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 EXISTING = click.Path(exists=True, path_type=Path)
 NEW = click.Path(path_type=Path)
 TRAINED_SCALE = click.IntRange(1, 4)
+_PLAIN = str.maketrans({"×": "x", "–": "-", "−": "-", "±": "+/-", "σ": "sigma", "…": "..."})
+
+
+def spell_for_any_console() -> None:
+    """What a stream's encoding lacks is spelled in ASCII, or else escaped."""
+
+    def spelled(error: Any) -> tuple[str, int]:
+        plain = error.object[error.start : error.end].translate(_PLAIN)
+        return plain.encode("ascii", "backslashreplace").decode(), error.end
+
+    codecs.register_error("retina-tf", spelled)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="retina-tf")
 
 
 @contextmanager

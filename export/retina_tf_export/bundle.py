@@ -1,7 +1,5 @@
-"""The folder that an engineer integrates from."""
+"""What an engineer integrates from: the model, its card, a guide, example tensors and C."""
 
-import hashlib
-import json
 import math
 import textwrap
 from importlib import resources
@@ -12,38 +10,38 @@ from typing import Any
 import numpy as np
 from skimage import data
 
+from retina_tf import __version__
 from retina_tf.core import pixels
-from retina_tf.core.atomic import replacing
-from retina_tf.core.errors import InputError
-from retina_tf.runtime import Upscaler
-from retina_tf.runtime.litert import CARD, MODEL
+from retina_tf.runtime import Runner, Upscaler
+from retina_tf.runtime.litert import MODEL
+from retina_tf_export.folder import digest, write_folder
 from retina_tf_export.graph import Graph
 from retina_tf_export.quantize import CONVOLUTIONS
+from retina_tf_export.targets import TARGETS
 
-FILES, C_FILES = (
-    (CARD, "input.bin", "expected_output.bin", "README.md", MODEL),
-    ("model.c", "model.h"),
-)
+_C_TYPES = {"uint8": "uint8_t", "int8": "int8_t", "float32": "float"}
 
 
-def check_folder(folder: Path, with_c: bool) -> None:
-    """What an earlier export wrote may be replaced, unless it was edited; nothing else may."""
-    if folder.is_file():
-        raise InputError(f"{folder}: a file, but an export needs a folder")
-    ours = _earlier_files(folder)
-    for path in (folder / name for name in FILES + C_FILES * with_c):
-        if path.exists() and path not in ours:
-            raise InputError(f"{path}: would be overwritten; choose another folder")
+def write_tflite(folder: Path, content: bytes, graph: Graph, facts: dict) -> dict[str, Any]:
+    """Returns the card. `facts` are its entries that the graph does not tell."""
+    facts = facts | {
+        "operators": sorted({op.name for op in graph.operators}),
+        "multiply_adds_per_input_pixel": round(_multiply_adds(graph) / facts["tile"] ** 2),
+        "peak_activation_bytes": graph.peak_activation_bytes(),
+        "sha256": digest(content),
+    }
+    return write_bundle(folder, {MODEL: content}, Upscaler(content), facts, graph.input.dtype)
 
 
 def write_bundle(
-    folder: Path, content: bytes, graph: Graph, facts: dict[str, Any]
+    folder: Path, model: dict[str, bytes], runner: Runner, facts: dict, dtype: Any = np.float32
 ) -> dict[str, Any]:
-    """Returns the card. `facts` are its entries that the graph does not tell."""
-    runner, (_, side, _, channels) = Upscaler(content), graph.input.shape
+    """Returns the card. `model` is its files, `runner` runs it, and `dtype` is of its tensors."""
+    target, dtype, channels = TARGETS[facts["target"]], np.dtype(dtype), runner.contract.channels
+    side = facts["tile"] + 2 * (facts["halo"] or 0)
     sample = np.pad(data.retina()[400::2, 240::2], ((0, side), (0, side), (0, 0)), "symmetric")
     given = pixels.from_float(pixels.to_float(sample[:side, :side, :channels]), runner.dtype)
-    expected, dtype = runner.new_network()(given), graph.input.dtype
+    expected = runner.new_network()(given)
     if dtype == np.int8:
         given, expected = ((x ^ 128).view(np.int8) for x in (given, expected))
     black, white = -128 if dtype == np.int8 else 0, round(pixels.white(dtype))
@@ -59,49 +57,59 @@ def write_bundle(
         }
 
     card = facts | {
+        "retina_tf_version": __version__,
+        "model": target.model,
+        "bytes": sum(map(len, model.values())),
         "input": tensor(given, "input.bin"),
         "output": tensor(expected, "expected_output.bin"),
-        "operators": sorted({op.name for op in graph.operators}),
-        "multiply_adds_per_input_pixel": round(_multiply_adds(graph) / facts["tile"] ** 2),
-        "peak_activation_bytes": graph.peak_activation_bytes(),
-        "bytes": len(content),
-        "sha256": _digest(content),
     }
-    values = card | {"side": side, "output_side": len(expected), "type": dtype.name}
-    values |= {"channels": channels, "layout": layout, "black": black, "white": white}
-    values |= {"tolerance": 0.001 if dtype == np.float32 else 1}
-    values["tiling"] = _filled("inset.md" if card["inset"] else "haloed.md", values).decode()
-    files = {
-        "input.bin": given.tobytes(),
-        "expected_output.bin": expected.tobytes(),
-        "README.md": _filled("guide.md", values),
-    }
-    if "arena_bytes" in card:
-        numbers = textwrap.indent(textwrap.fill(", ".join(map(str, content)), 96), "    ")
-        files["model.h"] = _filled("model.h", values)
-        files["model.c"] = _filled("model.c", {"numbers": numbers})
-    card["files"] = {name: _digest(written) for name, written in files.items()}
-    # In this order, the card describes all that is there, wherever the writing stops.
-    for path in reversed(_earlier_files(folder)):
-        path.unlink()
-    files = {CARD: json.dumps(card, indent=2).encode() + b"\n", **files, MODEL: content}
-    for name, written in files.items():
-        with replacing(folder / name) as partial:
-            partial.write_bytes(written)
+    files = {"input.bin": given.tobytes(), "expected_output.bin": expected.tobytes()}
+    values = _values(card) | {"layout": layout}
+    files["README.md"] = _guide(values).encode()
+    if "model.c" in target.files:
+        numbers = textwrap.fill(", ".join(map(str, model[MODEL])), 96)
+        values["numbers"] = textwrap.indent(numbers, "    ")
+    for name in target.files:
+        if name.endswith((".c", ".h")) and card["halo"] is not None:
+            files[name] = _filled(name, values).encode()
+    files |= model
+    card["files"] = {name: digest(content) for name, content in files.items() if name != MODEL}
+    write_folder(folder, card, files)
     return card
 
 
-def _earlier_files(folder: Path) -> list[Path]:
-    """Those that are as an export left them, with its card first."""
-    try:
-        card = json.loads((folder / CARD).read_bytes())
-        digests = {CARD: None, MODEL: card["retina_tf_export"] and card["sha256"]}
-    except (OSError, ValueError, KeyError, TypeError):
-        return []
-    unrecorded = dict.fromkeys(FILES + C_FILES * ("arena_bytes" in card))  # as in a card of 0.3.0
-    digests |= {name: d for name, d in card.get("files", unrecorded).items() if name not in digests}
-    paths = [folder / name for name in digests if name in FILES + C_FILES]
-    return [p for p in paths if p.is_file() and digests[p.name] in (None, _digest(p.read_bytes()))]
+def _values(card: dict[str, Any]) -> dict[str, Any]:
+    """For the templates."""
+    given, (_, output_side, _, _) = card["input"], card["output"]["shape"]
+    (_, side, _, channels), (black, white) = given["shape"], given["range"]
+    is_float = given["type"] == "float32"
+    return card | {
+        "side": side,
+        "output_side": output_side,
+        "channels": channels,
+        "type": given["type"],
+        "c_type": _C_TYPES[given["type"]],
+        "black": black,
+        "white": white,
+        "is_float": int(is_float),
+        "is_inset": int(card["inset"]),
+        "tolerance": 0.001 if is_float else 1,
+    }
+
+
+def _guide(values: dict[str, Any]) -> str:
+    is_tflite, scale = values["model"] == MODEL, values["scale"]
+    shapes = {
+        "input_shape": values["input"]["shape"][:3] if is_tflite else ["N", "H", "W"],
+        "output_shape": values["output"]["shape"][:3]
+        if is_tflite
+        else ["N", f"{scale}H", f"{scale}W"],
+    }
+    parts = {name: " × ".join(map(str, [*s, values["channels"]])) for name, s in shapes.items()}
+    parts["usage"] = _filled("tflite.md" if is_tflite else f"{values['target']}.md", values)
+    method = _filled("inset.md" if values["inset"] else "haloed.md", values)
+    parts["tiling"] = "" if values["halo"] is None else _filled("tiling.md", values) + method
+    return _filled("guide.md", values | parts)
 
 
 def _multiply_adds(graph: Graph) -> int:
@@ -112,10 +120,6 @@ def _multiply_adds(graph: Graph) -> int:
     )
 
 
-def _digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
-
-
-def _filled(template: str, values: dict[str, Any]) -> bytes:
+def _filled(template: str, values: dict[str, Any]) -> str:
     text = resources.files(__package__).joinpath("templates", template).read_text("utf-8")
-    return Template(text).substitute(values).encode()
+    return Template(text).substitute(values)

@@ -41,22 +41,40 @@ def find(photos: Path | None) -> list[Photograph]:
 
 def make(photographs: list[Photograph], scale: int, side: int, channels: int) -> Pictures:
     """With windows of that side."""
-    rng, kept = np.random.default_rng(0), np.s_[..., :] if channels == 3 else np.s_[..., 1:2]
-
-    def references(of: list[Photograph], side: int, count: int, seed: int) -> np.ndarray:
-        patches = sample_patches(of, size=side * scale, count=count, sides=(1000,), seed=seed)
-        patches = rng.permutation(patches)[:count]
-        grain = rng.uniform(0.6, 1.5, (count, 1, 1, 1)) * rng.standard_normal(patches.shape)
-        return np.clip(patches + grain, 0, 255).astype(np.float32)
-
+    rng = np.random.default_rng(0)
     # Labels and the rim of the field are far stronger edges than any in a retina.
     natural = [Photograph(_BUNDLED / name) for name in ("astronaut.png", "coffee.png")]
-    scenes = [*references(photographs, side, 24, 0), *references(natural, side, 8, 0)]
+    scenes = [
+        *_references(photographs, side * scale, 24, 0, rng),
+        *_references(natural, side * scale, 8, 0, rng),
+    ]
     ways = list(conditions.CONDITIONS.values())
     windows = [ways[n % len(ways)](scene, scale, rng) for n, scene in enumerate(scenes)]
-    mosaic = to_mosaic(references(photographs, SIDE, PATCHES, 1))
-    checks = {
-        way.__name__: Check(to_bytes(way(mosaic, scale, rng))[kept], mosaic[kept])
+    levels = _kept(to_bytes(np.stack(windows)), channels)
+    return Pictures(levels / np.float32(255), checks(photographs, scale, channels, rng))
+
+
+def checks(
+    photographs: list[Photograph], scale: int, channels: int, rng: np.random.Generator | int = 0
+) -> dict[str, Check]:
+    rng = np.random.default_rng(rng)
+    mosaic = to_mosaic(_references(photographs, SIDE * scale, PATCHES, 1, rng))
+    return {
+        way.__name__: Check(
+            _kept(to_bytes(way(mosaic, scale, rng)), channels), _kept(mosaic, channels)
+        )
         for way in (conditions.clean, conditions.noisy)
     }
-    return Pictures(to_bytes(np.stack(windows))[kept] / np.float32(255), checks)
+
+
+def _references(
+    photographs: list[Photograph], side: int, count: int, seed: int, rng: np.random.Generator
+) -> np.ndarray:
+    patches = sample_patches(photographs, size=side, count=count, sides=(1000,), seed=seed)
+    patches = rng.permutation(patches)[:count]
+    grain = rng.uniform(0.6, 1.5, (count, 1, 1, 1)) * rng.standard_normal(patches.shape)
+    return np.clip(patches + grain, 0, 255).astype(np.float32)
+
+
+def _kept(images: np.ndarray, channels: int) -> np.ndarray:
+    return images if channels == 3 else images[..., 1:2]

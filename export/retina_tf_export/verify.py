@@ -1,10 +1,11 @@
-"""Compare a TFLite file's pixels with those of the Keras model that it came from."""
+"""Compare an exported model's pixels with those of the Keras model that it came from."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from retina_tf.core import pixels
+from retina_tf.models.probing import Run, noise
 from retina_tf.runtime import Runner
 from retina_tf_export.pictures import Check
 
@@ -42,6 +43,15 @@ class Verifier:
             losses[name] = round(float(np.mean(10 * np.log10((own + theirs) / (own + rounded)))), 4)
             most = float(np.max([most, np.abs(given - wanted).max()]))
         return Difference(losses, round(most, 3))
+
+
+def levels_at_odd_sizes(on_batch: Run, keras_runner: Runner) -> float:
+    """The most by which a sample differs, for a model that takes any size and several images."""
+    most, channels = 0.0, keras_runner.contract.channels
+    for images in (noise(37, 51, channels), noise(70, 33, channels)):
+        given, wanted = on_batch(images).clip(0, 1), np.stack([*map(keras_runner, images)])
+        most = float(np.max([most, 255 * np.abs(given - wanted).max()]))
+    return round(most, 3)
 
 
 def _levels(runner: Runner, image: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
-"""Keep native libraries' logging off the terminal. No setting of theirs hides it all."""
+"""Start native libraries, with their logging off the terminal. No setting hides it all."""
 
+import functools
 import os
 import sys
 import threading
@@ -38,7 +39,7 @@ def is_debugging() -> bool:
 
 
 def start_tensorflow() -> None:
-    """Import it quietly. Raises InputError where it would hang."""
+    """Import it quietly, and set it up for a GPU. Raises InputError where it would hang."""
     if _is_stranded:
         raise InputError(
             "TensorFlow cannot run in a process forked after its import: use a shipped or .tflite "
@@ -50,6 +51,25 @@ def start_tensorflow() -> None:
             import tensorflow as tf
 
             tf.config.list_physical_devices()  # complains when there is no GPU
+    _set_up_for_a_gpu()
+
+
+def check_keras_backend() -> None:
+    """For what traces a model with TensorFlow. A model that is only loaded suits any backend."""
+    keras = sys.modules.get("keras")
+    backend = keras.backend.backend() if keras else os.environ.get("KERAS_BACKEND")
+    if backend and backend != "tensorflow":
+        raise InputError(f"KERAS_BACKEND is {backend}, but this needs it to be tensorflow")
+
+
+@functools.cache  # once, so that a program can choose otherwise afterwards
+def _set_up_for_a_gpu() -> None:
+    import tensorflow as tf
+
+    # Unlike `set_memory_growth`, this does not fail if the program has started its GPUs already.
+    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+    # TF32 keeps 11 bits of a sample, where a photograph can have 16.
+    tf.config.experimental.enable_tensor_float_32_execution(False)
 
 
 def _after_fork_in_child() -> None:

@@ -10,9 +10,11 @@ import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 
 from retina_tf.core.errors import InputError
+from retina_tf.core.pixels import from_float
 from retina_tf.core.quiet import stderr_hidden
 from retina_tf.runtime.contract import Contract
 from retina_tf.runtime.runner import Runner
+from retina_tf.runtime.tiling import Network
 
 FORMAT = 2  # the newest. A file is of format 1 unless it is inset
 LABEL = "retina-tf:"  # begins the output tensor's name; JSON with the model's contract follows
@@ -22,7 +24,14 @@ MODEL, CARD = "model.tflite", "model.json"  # in an export's folder
 class Upscaler(Runner):
     """Upscales whole frames with a `.tflite` file made by `retina-tf export`, or with its bytes.
 
-    `delegate` is what `ai_edge_litert.interpreter.load_delegate` returns. A GPU needs one.
+    Args:
+        path: The file, or its content.
+        threads: How many tiles run at once. By default, one for each core.
+        device: "cpu" or "gpu". On a GPU every operator runs there, in float32.
+        delegate: What `ai_edge_litert.interpreter.load_delegate` returns, as for a board's NPU.
+
+    Raises:
+        InputError: If the file is not such an export, or no GPU can run it.
     """
 
     def __init__(
@@ -39,12 +48,11 @@ class Upscaler(Runner):
         self._content, path = (
             (path, MODEL) if isinstance(path, bytes) else (_read(Path(path)), path)
         )
-        if device != "cpu" and not delegate:
-            raise InputError(f"{path}: LiteRT needs a delegate to run on a {device}")
+        self._gpu: Network | None = None
         self._delegates = [delegate] if delegate else []
         try:
             with stderr_hidden():  # where LiteRT announces its delegate
-                first = self.new_network()
+                first = _Session(self._content, self._delegates)
         except (ValueError, RuntimeError) as error:
             wanted = "a model that the delegate takes" if delegate else "a TFLite model"
             raise InputError(f"{path}: damaged, or not {wanted}") from error
@@ -58,11 +66,27 @@ class Upscaler(Runner):
         self.contract = Contract(stated["scale"], self.halo, stated.get("alignment", 1), channels)
         self.dtype = np.dtype(np.uint8 if first.is_signed else first.input["dtype"])
         self.inset = stated.get("inset", False)
-        self.fixed_tile = side - 2 * self.halo if delegate or not stated["resizable"] else None
-        self._idle.append(first)
+        is_resizable = stated["resizable"] and device == "cpu" and not delegate
+        self.fixed_tile = None if is_resizable else side - 2 * self.halo
+        if device == "gpu" and not delegate:
+            self._gpu = self._on_gpu(first, str(path))
+        self._idle.append(self._gpu or first)
 
-    def new_network(self) -> "_Session":
-        return _Session(self._content, self._delegates)
+    def new_network(self) -> Network:
+        return self._gpu or _Session(self._content, self._delegates)
+
+    def _on_gpu(self, cpu: "_Session", label: str) -> Network:
+        from retina_tf.runtime import gpu
+
+        session = gpu.GpuSession(self._content, label)
+        network = _unsigned(session) if cpu.is_signed else session
+        noise = np.random.default_rng(0).uniform(0.45, 0.55, cpu.input["shape"][1:])
+        gpu.check_against_cpu(network, cpu, from_float(noise, self.dtype), label)
+        return network
+
+
+def _unsigned(network: Network) -> Network:
+    return lambda window: network((window ^ 128).view(np.int8)).view(np.uint8) ^ 128
 
 
 def _read(path: Path) -> bytes:
@@ -72,6 +96,7 @@ def _read(path: Path) -> bytes:
         stated = card.read_bytes()
         if (
             b'"retina_tf_export"' in stated
+            and b'"sha256"' in stated  # which only the card of a TFLite file has
             and hashlib.sha256(content).hexdigest().encode() not in stated
         ):
             raise InputError(
