@@ -31,7 +31,9 @@ def python(program, *arguments, **variables):
 @pytest.fixture
 def inputs(tmp_path, retina):
     (folder := tmp_path / "in").mkdir()
-    Image.fromarray(retina[200:271, 0:141]).save(folder / "rim.png")
+    corner = np.maximum(retina[:128, :301], np.random.default_rng(0).integers(0, 5, (128, 301, 3)))
+    corner = corner.astype(np.uint8)  # whose grainy surround the network is spared
+    Image.fromarray(corner).save(folder / "rim.png")
     Image.fromarray(retina[300:333, 150:181, 1] * np.uint16(257)).save(folder / "deep.png")
     return folder
 
@@ -67,7 +69,7 @@ frame = numpy.load(f"{sys.argv[1]}/frame.npy")
 for precision in ("int8", "float16"):
     path = f"{sys.argv[1]}/{precision}/model.tflite"
     upscale = Upscaler(path, device="gpu", threads=2)
-    model = upscale.new_network().model
+    model = gpu.GpuSession(open(path, "rb").read(), path).model
     counts = model.get_delegation_metrics()
     (only,) = counts["accelerators"]
     assert "GPU" in only["accelerator_name"] and model.is_non_cpu_fully_accelerated()

@@ -15,7 +15,7 @@ from retina_tf.core import pixels
 from retina_tf.core.errors import InputError
 from retina_tf.core.quiet import is_debugging, stderr_hidden
 from retina_tf.runtime import vulkan
-from retina_tf.runtime.tiling import Network
+from retina_tf.runtime.tiling import Network, haloed_spans, upscale_tiles
 
 _NO_GPU = "device gpu: no usable GPU was found"
 _NOT_ACCELERATED = "not accelerated"  # in LiteRT's error, if an operator would need the CPU
@@ -46,6 +46,26 @@ class GpuSession:
             self._inputs[0].write(window)
             self.model.run_by_index(0, self._inputs, self._outputs)
             return self._outputs[0].read(math.prod(self._shape), window.dtype).reshape(self._shape)
+
+
+def for_any_window(network: Network, side: int, halo: int, scale: int) -> Network:
+    """A haloed model's windows of other sizes are run in tiles, since to resize is to recompile."""
+
+    def run(window: np.ndarray) -> np.ndarray:
+        if window.shape[:2] == (side, side):
+            return network(window)
+        height, width = (length - 2 * halo for length in window.shape[:2])
+        rows, columns = (
+            [
+                span._replace(window=slice(span.kept.start, span.kept.start + side))
+                for span in haloed_spans(length, side - 2 * halo, halo)
+            ]
+            for length in (height, width)
+        )
+        output = upscale_tiles(window, [network], scale, rows, columns)
+        return output[: height * scale, : width * scale]
+
+    return run
 
 
 def check_against_cpu(gpu: Network, cpu: Network, window: np.ndarray, label: str) -> None:

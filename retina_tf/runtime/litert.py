@@ -82,7 +82,9 @@ class Upscaler(Runner):
         network = _unsigned(session) if cpu.is_signed else session
         noise = np.random.default_rng(0).uniform(0.45, 0.55, cpu.input["shape"][1:])
         gpu.check_against_cpu(network, cpu, from_float(noise, self.dtype), label)
-        return network
+        if self.inset:
+            return network
+        return gpu.for_any_window(network, len(noise), self.halo, self.scale)
 
 
 def _unsigned(network: Network) -> Network:

@@ -49,7 +49,7 @@ def _shipped(name: str, scale: int, device: str) -> OpenNetwork:
     @functools.cache
     def opened(file: Path) -> Upscaler:
         upscaler = Upscaler(file, device=device)
-        upscaler.skips_black = upscaler.fixed_tile is None
+        upscaler.skips_black = True
         return upscaler
 
     if device != "cpu":
