@@ -235,9 +235,10 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_same_files(unbroken, cli):
 
         summary = upscale_files([IN], OUT, scheduler=address, progress=progress)
         assert victim not in client.run(os.getpid, on_error="ignore").values()
-        result = cli("upscale", IN, "-o", OUT, "--scheduler", address, "--report", "r.html")
-        assert result.stdout == "120 already done\nWrote r.html\n"
-        assert "120 photographs compared. The 20 places" in Path("r.html").read_text("utf-8")
+        assert cli("upscale", IN, "-o", OUT, "--scheduler", address).stdout == "120 already done\n"
+        for name, where in {"here.html": None, "there.html": address}.items():
+            upscale_files([IN / "0/0.png", IN / "0/3.png"], name[:-5], report=name, scheduler=where)
+        assert Path("there.html").read_bytes() == Path("here.html").read_bytes()
         paths = [IN.absolute()], OUT.absolute()
         assert upscale_files(*paths, executor=client.get_executor()).skipped == 120
     assert summary.written + summary.skipped == 120
@@ -381,6 +382,24 @@ def test_rows_are_recorded_while_an_earlier_file_is_still_at_work(monkeypatch):
     with ThreadPoolExecutor(2) as pool:
         assert not errors(executor=pool)
     assert [row["source"] for row in manifest(OUT)] == ["in/a.png", "in/b.png", "in/c.png"]
+
+
+def test_the_next_file_starts_while_one_waits_for_the_disk(monkeypatch):
+    def fsync(descriptor):
+        waiting.append(descriptor)
+        wait_until(lambda: len(waiting) >= 3)
+
+    def upscale_frame(*arguments):
+        assert alone.acquire(blocking=False)
+        time.sleep(0.01)
+        alone.release()
+        return original(*arguments)
+
+    waiting, alone, original = [], threading.Lock(), job._upscale_frame
+    save(IN, "a.png", "b.png", "c.png")
+    monkeypatch.setattr(os, "fsync", fsync)
+    monkeypatch.setattr(job, "_upscale_frame", upscale_frame)
+    assert not errors(threads=1)
 
 
 @pytest.mark.parametrize("stage", ["upscaling", "writing"])

@@ -1,7 +1,7 @@
 """Hand jobs to an executor, a bounded number at a time, and outlive the ones that kill a worker."""
 
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
 from contextlib import suppress
 from dataclasses import dataclass
@@ -33,25 +33,27 @@ def run_jobs(
     options: Options,
     method: Method,
     executor: Executor,
-    record: Callable[[Row], None],
+    record: Callable[[Sequence[Row]], None],
 ) -> Generator[Row, None, None]:
-    """Rows come in the jobs' order, but `record` gets each as soon as its job ends."""
+    """Rows come in the jobs' order, but `record` gets each within a moment of its job's end."""
     queue: deque[_Ticket] = deque()
 
     def submit(job: Job) -> _Ticket:
         return _Ticket(job, executor.submit(run_job, job, options))
 
     def collect() -> None:
-        """Wait a moment for the oldest open job, then record all that have ended."""
+        """Wait a moment for half of the open jobs, then record all that have ended."""
         tickets = [ticket for ticket in queue if ticket.is_open]
         with suppress(TimeoutError):
-            tickets[0].future.exception(timeout=0.1)
-        for ticket in tickets:
-            if ticket.future.done():
-                ticket.row = _row_of(ticket)
-                ticket.is_lost = ticket.row is None
-                if ticket.row:
-                    record(ticket.row)
+            tickets[len(tickets) // 2].future.exception(timeout=0.1)
+        try:
+            for ticket in tickets:
+                if ticket.future.done():
+                    ticket.row = _row_of(ticket)
+                    ticket.is_lost = ticket.row is None
+        finally:
+            if rows := [ticket.row for ticket in tickets if ticket.row]:
+                record(rows)
 
     def settle() -> None:
         while any(ticket.is_open for ticket in queue):
@@ -68,7 +70,7 @@ def run_jobs(
         if ticket.row is None:
             cause = "its worker died or failed on it, perhaps for lack of memory"
             ticket.row = row_for(ticket.job.source, "failed", method, error=cause)
-            record(ticket.row)
+            record([ticket.row])
             with suppress(OSError), replacing(ticket.job.output):
                 pass  # which clears what the worker left
         return ticket.row
@@ -76,7 +78,7 @@ def run_jobs(
     try:
         for job in jobs:
             queue.append(submit(job))
-            while queue and (len(queue) >= QUEUED or queue[0].future.done()):
+            while queue and (len(queue) >= QUEUED or not queue[0].is_open):
                 yield oldest()
         while queue:
             yield oldest()

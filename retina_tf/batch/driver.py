@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
@@ -15,9 +15,10 @@ from retina_tf.batch.dispatch import run_jobs
 from retina_tf.batch.job import Options, row_for
 from retina_tf.batch.manifest import Row, recording
 from retina_tf.batch.plan import Plan
+from retina_tf.batch.turns import pool_of
 from retina_tf.core.errors import InputError
 from retina_tf.core.limit import at_most, check_threads
-from retina_tf.core.threads import core_count, stoppable_pool
+from retina_tf.core.threads import core_count
 from retina_tf.runtime.runner import check_device
 from retina_tf.upscaling.checks import check_bits, check_type
 
@@ -95,7 +96,7 @@ def run_files(
             from retina_tf.batch.cluster import Cluster
 
             executor = stack.enter_context(Cluster(scheduler))
-        record: Callable[[Row], None] = lambda row: None  # noqa: E731
+        record: Callable[[Sequence[Row]], None] = lambda rows: None  # noqa: E731
         if manifest:
             record = stack.enter_context(recording(manifest, overwrite=overwrite)).add
         for path, reason in plan.passed_over():
@@ -104,7 +105,7 @@ def run_files(
         if not executor:
             at_once = min(options.threads or core_count(), total)
             options = replace(options, threads=options.threads and options.threads // at_once)
-            executor = stack.enter_context(stoppable_pool(at_once))
+            executor = stack.enter_context(pool_of(at_once))
         rows = stack.enter_context(closing(run_jobs(plan, options, method, executor, record)))
         for done, row in enumerate(rows, 1):
             counts[row.status] += 1

@@ -108,7 +108,7 @@ class _Fusing(Options):
             return fused, _naming_the_reference(stamp, parts, job.captures)
 
         with ExitStack() as held:
-            delivery = deliver(job, stamp, method, self.overwrite, make)
+            delivery = deliver(job, stamp, method, self, make)
             if self.is_reviewed:
                 details["review"] = self._review(job, delivery, reference)
         return replace(delivery.row, **details)

@@ -16,6 +16,7 @@ from retina_tf.batch import budget
 from retina_tf.batch.manifest import Row
 from retina_tf.batch.plan import Job
 from retina_tf.batch.stamp import Stamp, is_untouched, read_stamp, seal, stamp_for
+from retina_tf.batch.turns import end_turn
 from retina_tf.core.atomic import replacing
 from retina_tf.core.errors import InputError
 from retina_tf.core.limit import at_most
@@ -121,7 +122,7 @@ def _upscale(job: Job, options: Options, method: Method) -> Row:
             frames = [_upscale_frame(with_bits(frame, bits), method) for frame in picture.frames]
             return replace(picture, frames=frames), stamp
 
-        delivery = deliver(job, stamp, method, options.overwrite, make)
+        delivery = deliver(job, stamp, method, options, make)
         row = replace(delivery.row, pixel_spacing=measured_spacing(picture.frames[0], method))
         if not options.is_reviewed:
             return row
@@ -142,20 +143,22 @@ def deliver(
     job: Job,
     wanted: Stamp,
     method: Method,
-    overwrite: bool,
+    options: Options,
     make: Callable[[], tuple[Picture, Stamp]],
 ) -> Delivery:
     """Make and write the output unless it is there already."""
     row = row_for(job.source, "written", method, output=str(job.output))
     with replacing(job.output) as partial:  # another run's job for this output waits here
         existed = os.path.lexists(job.output)
-        if existed and not overwrite and _is_done(job.output, wanted):
+        if existed and not options.overwrite and _is_done(job.output, wanted):
             stamp = read_stamp(job.output) or wanted
             return Delivery(replace(row, status="skipped", version=stamp.version or None), stamp)
         picture, stamp = make()
         with _StoppableFile(io.FileIO(partial, "xb")) as file:
             write_picture(file, picture, job.format, stamp.sentence(method.name), stamp.derivation)
         seal(partial, job.format)
+        if not options.is_reviewed:
+            end_turn()
     is_lossy = formats.CODECS[job.format].is_lossy
     return Delivery(replace(row, replaced=existed), stamp, None if is_lossy else picture)
 

@@ -1,12 +1,13 @@
 """The JSON Lines record of an output folder: one row for each output, and for each failure."""
 
+import functools
 import hashlib
 import json
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from retina_tf.images import formats
 
 FORMAT = 1
 _START = b'{"retina_tf_manifest": '
+_Place = Callable[[str, Path | None], Path]  # as `_real_folder`
 
 
 @dataclass(frozen=True)
@@ -68,18 +70,21 @@ class Manifest:
                 file.truncate(0)
         self.tidy()
 
-    def add(self, row: Row) -> None:
-        if row.status == "passed over":
-            return
-        fields = {"retina_tf_manifest": FORMAT, **asdict(replace(row, review=None))}
-        del fields["reason"], fields["review"]
-        if row.frames is None:
-            del fields["frames"]
-        line = json.dumps(fields | self._ids(fields)).encode() + b"\n"
+    def add(self, rows: Sequence[Row]) -> None:
+        """Several at once, since taking the lock costs more than a small file's whole job."""
+        place = functools.cache(_real_folder)
+        lines = [self._line(row, place) for row in rows if row.status != "passed over"]
         with replacing(self._path), self._path.open("a+b") as file:
             file.seek(max(file.tell() - 1, 0))
             is_cut = file.read(1) not in (b"", b"\n")  # by another run's crash
-            file.write(b"\n" * is_cut + line)
+            file.write(b"\n" * is_cut + b"".join(lines))
+
+    def _line(self, row: Row, place: _Place) -> bytes:
+        fields = {"retina_tf_manifest": FORMAT, **vars(row)}
+        del fields["reason"], fields["review"]
+        if row.frames is None:
+            del fields["frames"]
+        return json.dumps(fields | self._ids(fields, place), default=vars).encode() + b"\n"
 
     def tidy(self) -> None:
         """Sort by source, and drop rows that a later one replaces or that a crash cut short."""
@@ -103,7 +108,7 @@ class Manifest:
             return
         if not isinstance(row, dict) or row.get("retina_tf_manifest") != FORMAT:
             raise InputError(f"{self._name}: line {number} is not of format {FORMAT}")
-        ids = row if "source_id" in row else self._ids(row)
+        ids = row if "source_id" in row else self._ids(row, _real_folder)
         rows.execute("DELETE FROM rows WHERE key = ?", [ids["source_id"]])
         key, source = ids["output_id"] or ids["source_id"], ascii(row["source"])
         if row.get("frames") == []:  # a fusion that was skipped keeps the account of its making
@@ -115,10 +120,15 @@ class Manifest:
             "REPLACE INTO rows VALUES (?,?,?,?)", [number, key, source, line.strip() + b"\n"]
         )
 
-    def _ids(self, row: dict) -> dict[str, str | None]:
+    def _ids(self, row: dict, place: _Place) -> dict[str, str | None]:
         """The same however a path is spelled; an output's also when its folder is moved."""
-        output = row.get("output") and way_to(real_place(row["output"]), self._path.parent)
-        return {"source_id": _id(real_place(row["source"])), "output_id": output and _id(output)}
+
+        def id_of(path: str, start: Path | None) -> str:
+            folder, name = os.path.split(path)
+            return _id(place(folder, start) / name)
+
+        output = row.get("output") and id_of(row["output"], self._path.parent)
+        return {"source_id": id_of(row["source"], None), "output_id": output}
 
 
 @contextmanager
@@ -136,6 +146,11 @@ def recording(path: Path, *, overwrite: bool) -> Iterator[Manifest]:
 def real_place(path: str | Path) -> Path:
     """Through its folders' links, but not its own."""
     return Path(os.path.realpath(Path(path).parent), Path(path).name)
+
+
+def _real_folder(folder: str, start: Path | None) -> Path:
+    real = Path(os.path.realpath(folder))
+    return Path(way_to(real, start)) if start else real
 
 
 def _id(path: str | Path) -> str:

@@ -1,5 +1,6 @@
 """Decide where each input goes, before anything is written."""
 
+import functools
 import os
 import sqlite3
 from collections import Counter
@@ -63,9 +64,14 @@ class Plan:
         return self._jobs.execute("SELECT count(*) FROM jobs").fetchone()[0]
 
     def __iter__(self) -> Iterator[Job]:
+        is_among_inputs = functools.lru_cache(16)(self._is_among_inputs)
         for source, name, format in self._jobs.execute("SELECT source, name, format FROM jobs"):
-            output = self._output_for(name)
-            yield Job(Path(os.fsdecode(source)), output, format, self._refusal(output))
+            output, refusal = self._output_for(name), None
+            if self._is_input(output):
+                refusal = "its output would overwrite an input"
+            elif not self.is_one_file and is_among_inputs(output.parent):
+                refusal = "its output would land among the inputs"
+            yield Job(Path(os.fsdecode(source)), output, format, refusal)
 
     def close(self) -> None:
         self._jobs.close()
@@ -93,15 +99,14 @@ class Plan:
         query = "SELECT 1 FROM jobs WHERE identity = ?"
         return bool(self._jobs.execute(query, [identity(path)]).fetchone())
 
-    def _refusal(self, output: Path) -> str | None:
-        if self._is_input(output):
-            return "its output would overwrite an input"
-        place, root = Path(os.path.realpath(output.parent)), self._output.resolve()
-        for folder in [] if self.is_one_file else self._folders:
-            is_set_apart = root.is_relative_to(folder) and place.is_relative_to(root)
-            if place.is_relative_to(folder) and not is_set_apart:
-                return "its output would land among the inputs"
-        return None
+    def _is_among_inputs(self, folder: Path) -> bool:
+        """An output folder that lies inside an input is set apart from it."""
+        place, root = Path(os.path.realpath(folder)), self._output.resolve()
+        return any(
+            place.is_relative_to(given)
+            and not (root.is_relative_to(given) and place.is_relative_to(root))
+            for given in self._folders
+        )
 
     def _may_be_one_file(self, inputs: Sequence[Path]) -> bool:
         return len(inputs) == 1 and not inputs[0].is_dir()
