@@ -194,11 +194,18 @@ def test_a_full_disk_stops_the_run_and_it_resumes(cli, monkeypatch):
     assert upscale_files([IN], OUT).written == 2
 
 
+@pytest.fixture(scope="module")
+def archive(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("archive")
+    save(folder / IN, *(f"{n % 3}/{n}.png" for n in range(120)), side=128)
+    upscale_files(folder / IN, folder / OUT)
+    return folder
+
+
 @pytest.fixture
-def unbroken():
-    save(IN, *(f"{n % 3}/{n}.png" for n in range(120)), side=128)
-    upscale_files([IN], "unbroken")
-    return contents(Path("unbroken"))
+def unbroken(archive):
+    IN.symlink_to(archive / IN)
+    return contents(archive / OUT)
 
 
 def wait_until(condition):

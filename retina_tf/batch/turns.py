@@ -16,11 +16,13 @@ _turn: ContextVar[ExitStack] = ContextVar("turn")
 class _TakingTurns(Executor):
     def __init__(self, pool: Executor, turns: int) -> None:
         self._pool, self._turns = pool, threading.Semaphore(turns)
+        self.threads: set[threading.Thread] = set()
 
     def submit(self, function: Callable, /, *arguments: Any) -> Future:  # type: ignore[override]
         return self._pool.submit(self._run, function, arguments)
 
     def _run(self, function: Callable, arguments: tuple) -> Any:
+        self.threads.add(threading.current_thread())
         with ExitStack() as turn:
             turn.enter_context(self._turns)
             raise_if_stopped()
@@ -31,8 +33,11 @@ class _TakingTurns(Executor):
 @contextmanager
 def pool_of(turns: int) -> Iterator[Executor]:
     """A stoppable pool in which that many jobs compute at once."""
-    with stoppable_pool(turns + WAITING) as pool:
-        yield _TakingTurns(pool, turns)
+    with ExitStack() as last, stoppable_pool(turns + WAITING) as pool:
+        executor = _TakingTurns(pool, turns)
+        # The pool itself forgets a thread that it was starting when Ctrl-C came.
+        last.callback(lambda: [thread.join() for thread in executor.threads.copy()])
+        yield executor
 
 
 def end_turn() -> None:
