@@ -16,13 +16,18 @@ _turn: ContextVar[ExitStack] = ContextVar("turn")
 class _TakingTurns(Executor):
     def __init__(self, pool: Executor, turns: int) -> None:
         self._pool, self._turns = pool, threading.Semaphore(turns)
-        self.threads: set[threading.Thread] = set()
+        self._threads: set[threading.Thread] = set()
 
     def submit(self, function: Callable, /, *arguments: Any) -> Future:  # type: ignore[override]
         return self._pool.submit(self._run, function, arguments)
 
+    def join(self) -> None:
+        """The pool itself forgets a thread that it was starting when Ctrl-C came."""
+        for thread in self._threads.copy():
+            thread.join()
+
     def _run(self, function: Callable, arguments: tuple) -> Any:
-        self.threads.add(threading.current_thread())
+        self._threads.add(threading.current_thread())
         with ExitStack() as turn:
             turn.enter_context(self._turns)
             raise_if_stopped()
@@ -35,8 +40,7 @@ def pool_of(turns: int) -> Iterator[Executor]:
     """A stoppable pool in which that many jobs compute at once."""
     with ExitStack() as last, stoppable_pool(turns + WAITING) as pool:
         executor = _TakingTurns(pool, turns)
-        # The pool itself forgets a thread that it was starting when Ctrl-C came.
-        last.callback(lambda: [thread.join() for thread in executor.threads.copy()])
+        last.callback(executor.join)
         yield executor
 
 
