@@ -87,6 +87,7 @@ def test_fixed_tiles_leave_no_seams_at_any_size(exported, crop):
 
 @pytest.mark.parametrize("scale", [1, 2, 4])
 def test_vela_leaves_nothing_on_the_cpu(exported, scale, tmp_path):
+    pytest.importorskip("ethosu.vela")
     model = exported("fundus", scale, "npu")[0] / "model.tflite"
     options = ["--accelerator-config", "ethos-u55-256", "--output-dir", tmp_path]
     report = subprocess.check_output(

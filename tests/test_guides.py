@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 pytestmark = pytest.mark.usefixtures("short_runs")
-GUIDES = ("upscaling", "python", "training", "cameras", "evaluation", "export", "wls")
+GUIDES = ("upscaling", "python", "training", "cameras", "evaluation", "export", "frameworks", "wls")
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *(ROOT / "docs" / f"{name}.md" for name in GUIDES)]
 
