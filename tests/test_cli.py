@@ -5,6 +5,8 @@ import sys
 import pytest
 from PIL import Image
 
+import retina_tf
+import retina_tf_export
 from retina_tf.core import quiet
 from retina_tf.models import NETWORKS
 from retina_tf_cli.main import COMMANDS, main
@@ -92,6 +94,17 @@ def test_a_keras_backend_that_a_command_cannot_use_is_one_line(command, photos, 
     done = program(command, *given, "-o", tmp_path / "out", KERAS_BACKEND="jax")
     assert done.stderr == "Error: KERAS_BACKEND is jax, but this needs it to be tensorflow\n"
     assert done.returncode == 1 and not (tmp_path / "out").exists()
+
+
+def test_a_keras_backend_that_a_function_cannot_use_is_an_input_error(monkeypatch, crop, tmp_path):
+    model = retina_tf.load_model()
+    monkeypatch.setattr("keras.backend.backend", lambda: "jax")
+    for use in (
+        lambda: retina_tf.upscale(crop, model=model),
+        lambda: retina_tf_export.export(model, tmp_path),
+    ):
+        with pytest.raises(retina_tf.InputError, match=r"^KERAS_BACKEND is jax"):
+            use()
 
 
 def test_a_command_without_keras_takes_any_backend(photos, tmp_path):

@@ -13,6 +13,8 @@ import retina_tf
 from retina_tf import InputError
 from retina_tf.batch import Summary, fuse_files, upscale_files
 from retina_tf.core import paths
+from retina_tf.core.limit import at_most
+from retina_tf.core.threads import core_count
 from retina_tf.runtime import litert
 
 FRAME = np.random.default_rng(0).integers(0, 256, (40, 1200, 3), np.uint8)  # of several tiles
@@ -42,6 +44,11 @@ def test_a_run_shares_its_threads_among_its_files(threads, files, at_once, tmp_p
     assert upscale_files(inputs, tmp_path / "out", threads=threads).written == files
     assert max(at_once) == threads
     assert upscale_files(inputs, tmp_path / "out") == Summary(0, files, 0, 0)
+
+
+def test_a_limit_holds_for_all_that_counts_cores():
+    with at_most(37):
+        assert core_count() == 37
 
 
 def test_threads_change_no_pixel(at_once):

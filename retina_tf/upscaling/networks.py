@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from retina_tf.core.errors import InputError
-from retina_tf.core.quiet import start_tensorflow
+from retina_tf.core.quiet import check_keras_backend, start_tensorflow
 from retina_tf.models import NETWORKS
 from retina_tf.runtime import Runner, Upscaler
 
@@ -68,6 +68,7 @@ def _given(model: Any, name: str, weights: bytes, device: str) -> OpenNetwork:
     if isinstance(model, Path) and model.suffix == ".tflite":
         runner = Upscaler(model, device=device)
     else:
+        check_keras_backend()
         start_tensorflow()
         from retina_tf.models.files import open_model
         from retina_tf.models.runner import KerasRunner
