@@ -13,6 +13,13 @@ settings.register_profile("quick", derandomize=True, max_examples=20, deadline=N
 settings.load_profile("quick")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def cache_away_from_home(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("RETINA_TF_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def retina():
     """The CC0 sample at 705 × 705, reduced so that its JPEG blocks are gone."""

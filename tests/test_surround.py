@@ -8,11 +8,11 @@ from scipy import ndimage
 
 import retina_tf
 from retina_tf.models import NETWORKS
+from retina_tf.models.convert import stated, to_file
+from retina_tf.models.graph import Graph
 from retina_tf.runtime import Contract, Upscaler
 from retina_tf.runtime.surround import BLACK, Surround
 from retina_tf_export.cells import in_cells
-from retina_tf_export.convert import stated, to_file
-from retina_tf_export.graph import Graph
 from retina_tf_export.quantize import to_int8
 
 

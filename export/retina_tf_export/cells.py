@@ -10,9 +10,9 @@ import itertools
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
+from retina_tf.models.convert import stated, to_file
+from retina_tf.models.graph import Graph, Operator, Tensor
 from retina_tf.runtime import Upscaler
-from retina_tf_export.convert import stated, to_file
-from retina_tf_export.graph import Graph, Operator, Tensor
 
 # A 3×3 kernel on cells has 16 taps for 9, which the last layer makes up for only at these scales.
 LARGEST_SCALE = 2

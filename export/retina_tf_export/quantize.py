@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from retina_tf.models.graph import Graph, Operator, Tensor, real
 from retina_tf_export import rounding
-from retina_tf_export.graph import Graph, Operator, Tensor, real
 from retina_tf_export.ranges import Range, choose_ranges, origin, pixel_tensors, residual_of
 
 CONVOLUTIONS = ("CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV")

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from retina_tf_export import rewrite
-from retina_tf_export.graph import Graph, Operator, Tensor
+from retina_tf.models.graph import Graph, Operator, Tensor
+from retina_tf.models.simplify import clips
 
 Range = tuple[float, float]
 PIXELS = (0.0, 1.0)
@@ -48,7 +48,7 @@ def residual_of(graph: Graph, *, exact: bool = False) -> Tensor | None:
 def choose_ranges(graph: Graph, windows: np.ndarray) -> dict[Tensor, Range]:
     """For each origin. Also drops clips that a range stands in for, and equalizes channels."""
     pinned = {origin(graph, t): PIXELS for t in (*pixel_tensors(graph), graph.output)}
-    for clip in rewrite.clips(graph):
+    for clip in clips(graph):
         if graph.only_reader(clip[0].inputs[0], clip[0].name):
             pinned[origin(graph, clip[0].inputs[0])] = PIXELS
             for op in clip:

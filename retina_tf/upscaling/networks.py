@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,6 +13,10 @@ from retina_tf.core.errors import InputError
 from retina_tf.core.quiet import check_keras_backend, start_tensorflow
 from retina_tf.models import NETWORKS
 from retina_tf.runtime import Runner, Upscaler
+from retina_tf.upscaling import cache
+
+if TYPE_CHECKING:
+    from retina_tf.models.probing import Probed
 
 
 @dataclass(frozen=True)
@@ -67,11 +71,40 @@ def _given(model: Any, name: str, weights: bytes, device: str) -> OpenNetwork:
     runner: Runner
     if isinstance(model, Path) and model.suffix == ".tflite":
         runner = Upscaler(model, device=device)
+    elif isinstance(model, Path) and device == "cpu":
+        runner = _from_keras_file(model, weights)
     else:
-        check_keras_backend()
-        start_tensorflow()
-        from retina_tf.models.files import open_model
-        from retina_tf.models.runner import KerasRunner
-
-        runner = KerasRunner(open_model(model), device=device)
+        runner = _in_keras(_probed(model), device)
     return OpenNetwork(name, runner.scale, weights, lambda dtype: runner)
+
+
+def _from_keras_file(path: Path, content: bytes) -> Runner:
+    """Converted on its first use, so that later ones need no TensorFlow and give the same pixels.
+
+    An empty entry in the cache says that it cannot be converted.
+    """
+    if (converted := cache.read(content)) is not None:
+        return Upscaler(converted) if converted else _in_keras(_probed(path))
+    probed = _probed(path)
+    from retina_tf.models import frozen
+
+    if not frozen.is_stock(probed.model):  # the caller's code may change while the file does not
+        return _in_keras(probed)
+    converted = frozen.to_tflite(probed)
+    if path.read_bytes() == content:  # and not saved anew while TensorFlow started
+        cache.write(content, converted or b"")
+    return Upscaler(converted) if converted else _in_keras(probed)
+
+
+def _probed(model: Any) -> "Probed":
+    check_keras_backend()
+    start_tensorflow()
+    from retina_tf.models.files import open_model
+
+    return open_model(model)
+
+
+def _in_keras(probed: "Probed", device: str = "cpu") -> Runner:
+    from retina_tf.models.runner import KerasRunner
+
+    return KerasRunner(probed, device=device)
