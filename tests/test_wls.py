@@ -1,3 +1,4 @@
+import functools
 import itertools
 import math
 from dataclasses import replace
@@ -18,15 +19,19 @@ from retina_tf.wls import tiled
 def slow_paper(image, k, s):
     """The paper's equations, one pixel at a time in float64, on the edge-extended image."""
 
+    @functools.cache
+    def sample(row, column):
+        return image[np.clip(row, 0, len(image) - 1), np.clip(column, 0, image.shape[1] - 1)]
+
+    @functools.cache
     def x(y, z):
         top, left = math.floor(y + 1e-9), math.floor(z + 1e-9)
         return sum(
-            image[np.clip(top + a, 0, len(image) - 1), np.clip(left + b, 0, image.shape[1] - 1)]
-            * (1 - abs(y - top - a))
-            * (1 - abs(z - left - b))
+            sample(top + a, left + b) * (1 - abs(y - top - a)) * (1 - abs(z - left - b))
             for a, b in itertools.product((0, 1), repeat=2)
         )
 
+    @functools.cache
     def pixel(i, j):
         y, z = i / k, j / k
         top, left = math.floor(y), math.floor(z)
@@ -65,6 +70,14 @@ def slow_paper(image, k, s):
     return np.array([[pixel(i, j) for j in range(width)] for i in range(height)])
 
 
+@pytest.fixture
+def uncompiled():
+    """For settings that one test uses once, since XLA takes seconds to compile each."""
+    tf.config.run_functions_eagerly(True)
+    yield
+    tf.config.run_functions_eagerly(False)
+
+
 def magnified(image, factor, settings=wls.DEFAULT):
     return wls.magnify(np.float32(image / 255)[None, ..., None], factor, settings)[0, ..., 0] * 255
 
@@ -80,7 +93,9 @@ def magnified(image, factor, settings=wls.DEFAULT):
         (2, replace(wls.PAPER, neighbours=16)),
     ],
 )
-def test_agrees_with_the_equations(factor, settings):
+def test_agrees_with_the_equations(factor, settings, request):
+    if (factor, settings) != (2, wls.PAPER):
+        request.getfixturevalue("uncompiled")
     image = np.float64(data.camera()[120:126, 212:219])
     expected = slow_paper(image, factor, settings)
     plain = slow_paper(image, factor, replace(settings, threshold=math.inf))
@@ -113,7 +128,7 @@ def test_a_batch_equals_its_images():
     np.testing.assert_allclose(wls.magnify(batch, 2), singly, atol=1e-5)
 
 
-def test_default_beats_bicubic_on_slanted_edges():
+def test_default_beats_bicubic_on_slanted_edges(uncompiled):
     y, x = np.mgrid[:96, :96]
     rings = 128 + 100 * np.tanh(3 * np.sin(np.hypot(y - 40, x - 50) / 3))
     settings = replace(wls.DEFAULT, lattice="samples")
@@ -124,7 +139,7 @@ def test_default_beats_bicubic_on_slanted_edges():
     assert ours < 0.7 * bicubic
 
 
-def test_large_factors_go_step_by_step():
+def test_large_factors_go_step_by_step(uncompiled):
     image = data.camera()[100:120, 160:180]
     stepwise = magnified(magnified(image, 2).numpy(), 1.75)
     np.testing.assert_allclose(magnified(image, 3.5), stepwise, atol=0.01)
