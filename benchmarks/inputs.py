@@ -16,7 +16,7 @@ from retina_tf.core import pixels
 from retina_tf.core.resampling import resize
 from retina_tf.images.files import read_pixels
 
-FOLDERS = {"40": (40, (576, 750)), "500": (500, (48, 64)), "5000": (5000, (48, 64))}
+FOLDERS = {"40": (40, (576, 750)), "500": (500, (48, 64)), "2000": (2000, (48, 64))}
 
 
 def write_png(path, image):
