@@ -63,9 +63,10 @@ def read(path: Path, format: str, admit: Admit) -> Picture:
     depths = {bits_in_use(frame.pixels, significant) for frame in frames}
     bits = depths.pop() if len(depths) == 1 else None
     blocks["exif"] = stated.get(b"eXIf", b"")
+    frames = [replace(frame, icc=icc, spacing=spacing, bits=bits) for frame in frames]
     return Picture(
         format,
-        [exif.apply(replace(f, icc=icc, spacing=spacing, bits=bits), blocks) for f in frames],
+        [exif.apply(frame, blocks) for frame in frames] if any(blocks.values()) else frames,
         header={kind: stated[kind] for kind in _COLOUR_CHUNKS if kind in stated},
         plays=int.from_bytes(stated.get(b"acTL", b"")[4:]),
     )
@@ -156,11 +157,12 @@ def _profile(stated: dict[bytes, bytes], pixels: np.ndarray) -> bytes | None:
     """The file's own, or one that tells other formats what gAMA and cHRM say."""
     if b"iCCP" in stated:
         return _inflated(stated[b"iCCP"].partition(b"\0")[2][1:]) or None
+    if b"sRGB" in stated or not (b"gAMA" in stated or b"cHRM" in stated):
+        return None
     gamma = 1e5 / (int.from_bytes(stated.get(b"gAMA", b"")) or 45455)
     points = np.frombuffer(stated.get(b"cHRM", b"")[:32].ljust(32, b"\0"), ">u4")
     points = (points if points.all() else np.array(_SRGB_CHROMATICITIES)) / 1e5
-    is_srgb = abs(gamma - 2.2) < 0.03 and np.allclose(points * 1e5, _SRGB_CHROMATICITIES, atol=100)
-    if is_srgb or b"sRGB" in stated:
+    if abs(gamma - 2.2) < 0.03 and np.allclose(points * 1e5, _SRGB_CHROMATICITIES, atol=100):
         return None
     space = "rgb" if np.atleast_3d(pixels).shape[2] >= 3 else "gray"
     white, primaries = points[:2].tolist(), points[2:].tolist()
@@ -217,10 +219,10 @@ def _deflated(pixels: np.ndarray) -> Iterator[bytes]:
     ISA-L is five times as quick as zlib's quickest, for up to a seventh more bytes.
     """
     deflate, above = isal_zlib.compressobj(1), np.uint8(0)
-    for strip in np.array_split(pixels, min(pixels.nbytes // 2**19 + 1, len(pixels))):
-        rows = (
-            np.ascontiguousarray(strip, f">u{pixels.itemsize}").view("u1").reshape(len(strip), -1)
-        )
+    height = max(2**19 // pixels[0].nbytes, 1)
+    for top in range(0, len(pixels), height):
+        strip = np.ascontiguousarray(pixels[top : top + height], f">u{pixels.itemsize}")
+        rows = strip.view(np.uint8).reshape(len(strip), -1)
         filtered = np.empty((len(rows), 1 + rows.shape[1]), np.uint8)
         filtered[:, 0], filtered[0, 1:] = _UP_FILTER, rows[0] - above
         np.subtract(rows[1:], rows[:-1], out=filtered[1:, 1:])

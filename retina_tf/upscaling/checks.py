@@ -45,6 +45,6 @@ def checked_image(image: Any) -> np.ndarray:
         low, high = image.min(), image.max()
         if not -0.25 <= low <= high <= 1.25:  # an earlier filter's overshoot is only clipped
             raise InputError(f"float samples must be in 0-1, but run from {low:g} to {high:g}")
-    elif image.dtype.name not in ("uint8", "uint16"):
+    elif image.dtype.kind != "u" or image.itemsize > 2:
         raise InputError(f"samples of type {image.dtype} are not uint8, uint16 or float")
     return image

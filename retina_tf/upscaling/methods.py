@@ -62,7 +62,8 @@ class Method:
         image = without_hidden_colour(checked_image(image))
         check_bits(bits)
         planes = np.atleast_3d(image)
-        colour, alpha = np.split(planes, [3 if planes.shape[2] >= 3 else 1], axis=2)
+        colours = 3 if planes.shape[2] >= 3 else 1
+        colour, alpha = planes[..., :colours], planes[..., colours:]
         gain = pixels.dim_gain(colour, bits)
         output = self.enlarge(colour, self.scale, 1) if gain == 1 else self._dim(colour, gain)
         if alpha.size:
