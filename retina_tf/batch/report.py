@@ -1,6 +1,7 @@
 """Gather a run's rows into its report."""
 
 import os
+import tempfile
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -9,7 +10,6 @@ from retina_tf.batch.job import cause_of
 from retina_tf.batch.manifest import Row
 from retina_tf.batch.plan import Plan
 from retina_tf.batch.review import Subject
-from retina_tf.core.atomic import replacing
 from retina_tf.core.errors import InputError
 from retina_tf.images import formats
 from retina_tf.reports.markup import START
@@ -77,8 +77,9 @@ def _check_file(path: Path, overwrite: bool) -> None:
             with path.open("rb") as file:
                 if not START.encode().startswith(file.read(len(START))):
                     raise InputError(f"{path}: not our report; move it, or give --overwrite")
-        with replacing(Path(os.path.realpath(path))):
-            pass  # which needs the right to write there
+        folder = Path(os.path.realpath(path)).parent
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
         raise InputError(f"{path}: the report cannot be written: {error.strerror}") from error
 

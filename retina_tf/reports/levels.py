@@ -27,7 +27,8 @@ class Levels:
             low, high = samples.min().item(), samples.max().item()
             if samples.dtype.kind != "f" or low < 0 or high > 1:
                 return cls(low, 255 / ((high - low) or 1))
-        return cls(0, 255 * pixels.dim_gain(samples, frame.bits) / pixels.white(samples.dtype))
+        gain = max(pixels.dim_gain(samples, frame.bits), pixels.dim_gain(samples))
+        return cls(0, 255 * gain / pixels.white(samples.dtype))
 
     def __call__(self, samples: np.ndarray) -> np.ndarray:
         shifted = np.subtract(samples, self.black, dtype=np.float64) if self.black else samples

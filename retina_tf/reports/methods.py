@@ -36,9 +36,9 @@ def paragraph(survey: Survey, reference: str | None) -> str:
         sentences.append(
             f"To check for lost lesions, retina-tf {__version__} reduced each output to the grid "
             f"of its {original} and compared their green (or grey) channels within the camera's "
-            "field, with difference-of-Gaussians filters at four scales. Places were ranked by the "
-            "contrast lost, as a multiple of the noise removed nearby. The highest score was "
-            f"{max(survey.scores):.1f}{median if survey.scores.total() > 1 else ''}."
+            "field, with difference-of-Gaussians filters at up to four scales. Places were ranked "
+            "by the contrast lost, as a multiple of the noise removed nearby. The highest score "
+            f"was {max(survey.scores):.1f}{median if survey.scores.total() > 1 else ''}."
         )
     return " ".join(sentences)
 

@@ -37,6 +37,8 @@ def write_report(survey: Survey, path: Path, reference: str | None = None) -> No
             gallery.add(entry, [place for owner, place in worst if owner is entry])
         except InputError as error:
             survey.add_fault(entry.name, str(error))
+        except MemoryError:
+            survey.add_fault(entry.name, "not enough memory to show it")
     places = sorted(gallery.places, key=lambda place: -place["score"])
     noun = "eye" if reference else "photograph"
     markup.write_page(
@@ -126,8 +128,8 @@ def _ranking(survey: Survey, noun: str) -> str:
         for rank, entry in enumerate(entries, 1)
     ]
     head = "Rank", noun.capitalize(), "Score", "Frame", "x", "y", "Contrast before", "after"
-    which = f"The worst {len(rows)} of " if len(rows) < survey.scores.total() else "Each of "
-    title = f"{which}{counted(survey.scores.total(), noun)}, by its worst place"
+    which = f"The worst {len(rows)} of " if len(rows) < survey.scores.total() else "The "
+    title = f"{which}{counted(survey.scores.total(), noun)}, ranked by worst place"
     return f"<details><summary>{title}</summary>{markup.table(head, rows)}</details>" * bool(rows)
 
 
