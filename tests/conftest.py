@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pytest
 from click.testing import CliRunner
@@ -7,6 +9,7 @@ from scipy import ndimage
 from skimage import data
 
 from retina_tf.core.resampling import resize
+from retina_tf.upscaling import networks
 from retina_tf_cli.main import main
 
 settings.register_profile("quick", derandomize=True, max_examples=20, deadline=None, database=None)
@@ -16,8 +19,15 @@ settings.load_profile("quick")
 @pytest.fixture(scope="session", autouse=True)
 def cache_away_from_home(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("RETINA_TF_CACHE", str(tmp_path_factory.mktemp("cache")))
-        yield
+        patch.setenv("RETINA_TF_CACHE", str(folder := tmp_path_factory.mktemp("cache")))
+        yield folder
+
+
+@pytest.fixture(autouse=True)
+def empty_cache(cache_away_from_home):
+    """So that no test depends on which `.keras` files others have used."""
+    shutil.rmtree(cache_away_from_home, ignore_errors=True)
+    networks._given.cache_clear()
 
 
 @pytest.fixture(scope="session")

@@ -19,7 +19,6 @@ from retina_tf.upscaling import cache, networks
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.setenv("RETINA_TF_CACHE", str(tmp_path / "cache"))
-    networks._given.cache_clear()
     return tmp_path / "cache"
 
 
