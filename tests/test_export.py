@@ -18,8 +18,28 @@ from retina_tf.core import pixels
 from retina_tf.models import parts
 from retina_tf.runtime import Upscaler
 from retina_tf_export import export, exporter, rounding
+from retina_tf_export.tiles import Tiles
 
 needs_cc = pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def shared_work():
+    """A shipped network is opened and converted once, for all the tests that export it."""
+    opened, made = functools.cache(exporter.open_model), {}
+    open_model, make_tiles = exporter.open_model, exporter.Tiles
+
+    def tiles(probed, *rest):
+        return made.get(probed) or made.setdefault(probed, make_tiles(probed, *rest))
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(
+            exporter,
+            "open_model",
+            lambda m, s: opened(m, s or 2) if isinstance(m, str) else open_model(m, s),
+        )
+        patch.setattr(exporter, "Tiles", tiles)
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -224,7 +244,7 @@ def test_a_failed_check_leaves_nothing(tmp_path):
 
 @pytest.mark.parametrize(("precision", "levels"), [("float32", 1.5), ("int8", 15)])
 def test_a_file_that_is_not_the_model_is_not_written(precision, levels, tmp_path, monkeypatch):
-    graph_of = exporter.Tiles.graph
+    graph_of = Tiles.graph
 
     def brighter_in_one_phase(tiles, tile):
         graph = graph_of(tiles, tile)
@@ -232,7 +252,7 @@ def test_a_file_that_is_not_the_model_is_not_written(precision, levels, tmp_path
         last.inputs[2].value[0] += levels / 255
         return graph
 
-    monkeypatch.setattr(exporter.Tiles, "graph", brighter_in_one_phase)
+    monkeypatch.setattr(Tiles, "graph", brighter_in_one_phase)
     with pytest.raises(InputError, match="changes a pixel by"):
         export("fundus", tmp_path / "out", precision=precision, max_loss=100)
     assert not (tmp_path / "out").exists()

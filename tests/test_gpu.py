@@ -5,13 +5,16 @@ import subprocess
 import sys
 from pathlib import Path
 
+import keras
 import numpy as np
 import pytest
+import strangers
 from PIL import Image
 
 import retina_tf
 from retina_tf import InputError
 from retina_tf.runtime import gpu
+from retina_tf_export import export
 
 DRIVER = Path("/usr/lib/chromium/vk_swiftshader_icd.json")
 CLI = "from retina_tf_cli.main import run; run()"
@@ -48,10 +51,8 @@ def test_upscale_is_within_a_level_of_the_cpu_and_resumes_there(inputs, cli, tmp
 
 
 def test_every_operator_of_a_gpu_export_is_on_the_accelerator(crop, tmp_path):
-    from retina_tf_export import export
-
-    for precision in ("int8", "float16"):
-        export("fundus", tmp_path / precision, target="gpu", precision=precision, tile=24)
+    for model, precision in (("fundus", "int8"), (strangers.u_net(), "float16")):
+        export(model, tmp_path / precision, target="gpu", precision=precision, tile=24)
     np.save(tmp_path / "frame.npy", crop[:37, :29])
     program = """
 import multiprocessing, sys, numpy
@@ -85,6 +86,14 @@ refusal(lambda: Upscaler(KERNEL_FILE, device="gpu"))
     forked, unfit = done.stdout.splitlines()
     assert "a forked process cannot use it" in forked
     assert unfit.endswith("wls.tflite: the GPU cannot run all its operators")
+
+
+def test_tiling_in_five_dimensions_that_is_no_resize_is_not_exported_for_a_gpu(tmp_path):
+    image = keras.Input((None, None, 3))
+    doubled = keras.ops.repeat(keras.layers.Conv2D(6, 1)(image), 2, axis=3)
+    model = strangers.around(keras.ops.depth_to_space(doubled, 2), image)
+    with pytest.raises(InputError, match=r"does not run .*TILE in 5 dimensions$"):
+        export(model, tmp_path, target="gpu", precision="float32", tile=8)
 
 
 @pytest.mark.parametrize("has_emulator", [False, True])

@@ -10,6 +10,7 @@ from retina_tf.core.quiet import stderr_hidden
 from retina_tf.runtime import Contract
 from retina_tf.runtime.litert import LABEL
 from retina_tf_export.graph import Graph
+from retina_tf_export.nearest import resize_by_nearest
 
 
 def to_graph(function: Callable[[tf.Tensor], tf.Tensor], side: int, channels: int) -> Graph:
@@ -18,7 +19,9 @@ def to_graph(function: Callable[[tf.Tensor], tf.Tensor], side: int, channels: in
     traced = run.get_concrete_function(tf.TensorSpec((1, side, side, channels)))
     with warnings.catch_warnings(action="ignore"), stderr_hidden():
         # Without an owner of the variables, the converter makes them constants.
-        return Graph.read(tf.lite.TFLiteConverter.from_concrete_functions([traced]).convert())
+        graph = Graph.read(tf.lite.TFLiteConverter.from_concrete_functions([traced]).convert())
+    resize_by_nearest(graph)
+    return graph
 
 
 def stated(contract: Contract, *, resizable: bool = False, inset: bool = False) -> dict:

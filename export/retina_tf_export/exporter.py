@@ -147,7 +147,7 @@ def _as_tflite(job: _Job, tile: int | None, max_loss: float | None, signed: bool
             raise InputError(
                 f"{name}: LiteRT cannot run one of its layers in {precision}"
             ) from error
-        if device.operators and (unfit := {op.name for op in graph.operators} - device.operators):
+        if unfit := _unfit(graph, device):
             unfit_names = ", ".join(sorted(unfit))
             raise InputError(
                 f"{name}: cannot go to {target}: {device.summary} does not run {unfit_names}"
@@ -178,6 +178,14 @@ def _device(
     if precision not in (None, *TARGETS[target].precisions):
         raise InputError(f"target {target}: takes only {', '.join(TARGETS[target].precisions)}")
     return TARGETS[target]
+
+
+def _unfit(graph: Graph, device: Target) -> set[str]:
+    """The operators that it does not run."""
+    unfit = {op.name for op in graph.operators} - device.operators if device.operators else set()
+    most = device.most_axes or math.inf
+    deep = (op for op in graph.operators if len(op.output.shape) > most)
+    return unfit | {f"{op.name} in {len(op.output.shape)} dimensions" for op in deep}
 
 
 def _sized(int8: Graph, floats: Graph, device: Target, signed: bool) -> Graph:

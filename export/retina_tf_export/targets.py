@@ -33,6 +33,7 @@ class Target:
     precisions: tuple[str, ...] = PRECISIONS  # the first is the default
     resizable: bool = False  # where the graph allows it
     arena_limit: int | None = None  # bytes; the default tile shrinks to fit
+    most_axes: int | None = None  # of a tensor
     model: str = TFLITE  # its name in the folder
 
     @property
@@ -48,7 +49,9 @@ class Target:
 
 TARGETS = {
     "cpu": Target("XNNPACK", 128, resizable=True),
-    "gpu": Target("LiteRT on a GPU", 256, _PROGRAMMABLE | {"DEQUANTIZE", "GELU", "TILE"}),
+    "gpu": Target(
+        "LiteRT on a GPU", 256, _PROGRAMMABLE | {"DEQUANTIZE", "GELU", "TILE"}, most_axes=4
+    ),
     "npu": Target("Ethos-U55", 64, _EVERYWHERE, ("int8",)),
     "micro": Target("TFLite Micro", 48, _PROGRAMMABLE, ("int8",), arena_limit=256 * 1024),
     "onnx": Target("an ONNX file", 256, precisions=("float32",), model=ONNX),
