@@ -16,9 +16,9 @@ import retina_tf
 from retina_tf import InputError
 from retina_tf.core import pixels
 from retina_tf.models import parts
+from retina_tf.models.tiles import Tiles
 from retina_tf.runtime import Upscaler
 from retina_tf_export import export, exporter, rounding
-from retina_tf_export.tiles import Tiles
 
 needs_cc = pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
 

@@ -12,10 +12,10 @@ from skimage import data
 
 from retina_tf import __version__
 from retina_tf.core import pixels
+from retina_tf.models.graph import Graph
 from retina_tf.runtime import Runner, Upscaler
 from retina_tf.runtime.litert import MODEL
 from retina_tf_export.folder import digest, write_folder
-from retina_tf_export.graph import Graph
 from retina_tf_export.quantize import CONVOLUTIONS
 from retina_tf_export.targets import TARGETS
 

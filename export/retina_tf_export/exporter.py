@@ -12,17 +12,18 @@ import numpy as np
 from retina_tf.core.errors import InputError
 from retina_tf.core.quiet import check_keras_backend, start_tensorflow
 from retina_tf.datasets import Photograph
+from retina_tf.models.convert import stated, to_file
 from retina_tf.models.files import Model, label, open_model
+from retina_tf.models.graph import Graph
 from retina_tf.models.probing import Probed
 from retina_tf.models.runner import KerasRunner
+from retina_tf.models.tiles import Tiles
 from retina_tf.runtime import Upscaler
 from retina_tf_export import bundle, frameworks, pictures, quantize, rewrite
-from retina_tf_export.convert import stated, to_file
 from retina_tf_export.folder import check_folder
-from retina_tf_export.graph import Graph
+from retina_tf_export.nearest import resize_by_nearest
 from retina_tf_export.ranges import residual_of
 from retina_tf_export.targets import TARGETS, TFLITE, Target
-from retina_tf_export.tiles import Tiles
 from retina_tf_export.verify import MOST_LEVELS, Difference, Verifier, levels_at_odd_sizes
 
 MOST_LOSS, MOST_LOSS_IF_ROUNDED_TWICE = 0.1, 0.3  # dB
@@ -122,7 +123,7 @@ def _as_tflite(job: _Job, tile: int | None, max_loss: float | None, signed: bool
     name, target, precision, device = job.name, job.target, job.precision, TARGETS[job.target]
     keras_runner = KerasRunner(job.probed)
     tiles = Tiles(job.probed, keras_runner, name)
-    contract, small = tiles.contract, tiles.graph(tiles.small)
+    contract, small = tiles.contract, _graph(tiles, tiles.small)
     tile = contract.aligned(tile or _default_tile(tiles, device))
     shown = pictures.make(job.photographs, contract.scale, small.input.shape[1], contract.channels)
     verify = Verifier(keras_runner, shown.checks)
@@ -134,7 +135,7 @@ def _as_tflite(job: _Job, tile: int | None, max_loss: float | None, signed: bool
 
     for fit in (False, True) if precision == "int8" else (False,):
         try:
-            graph = tiles.graph(tile)
+            graph = _graph(tiles, tile)
             if precision == "int8":
                 graph = _sized(
                     quantize.to_int8(small, shown.windows, fit=fit), graph, device, signed
@@ -180,6 +181,12 @@ def _device(
     return TARGETS[target]
 
 
+def _graph(tiles: Tiles, tile: int) -> Graph:
+    graph = tiles.graph(tile)
+    resize_by_nearest(graph)
+    return graph
+
+
 def _unfit(graph: Graph, device: Target) -> set[str]:
     """The operators that it does not run."""
     unfit = {op.name for op in graph.operators} - device.operators if device.operators else set()
@@ -206,7 +213,7 @@ def _arena_bytes(graph: Graph) -> int:
 def _default_tile(tiles: Tiles, device: Target) -> int:
     tile = device.tile
     while device.arena_limit and tile > 4:
-        graph = tiles.graph(tiles.contract.aligned(tile))
+        graph = _graph(tiles, tiles.contract.aligned(tile))
         quantize.take_unsigned_pixels(graph)
         if _arena_bytes(graph) <= device.arena_limit:
             break

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
-from retina_tf_export.graph import Graph, Operator, Tensor
+from retina_tf.models.graph import Graph, Operator, Tensor
 
 
 def resize_by_nearest(graph: Graph) -> None:
