@@ -135,9 +135,9 @@ busy.start()
 for _ in range(3):
     fork("fundus")
 busy.join()
-retina_tf.upscale(image, model=sys.argv[1])
+retina_tf.upscale(image, model=(in_keras := retina_tf.load_model(sys.argv[1])))
 fork("fundus")
-fork(sys.argv[1])
+fork(in_keras)
 """
     command = [sys.executable, "-c", program, NETWORKS["fundus"].file(2, "keras")]
     *shapes, error = subprocess.check_output(command, text=True).splitlines()
