@@ -74,11 +74,7 @@ class Bench:
             ours = self.command("upscale", many, "-o", self.out)
             theirs = self.opencv_script(small, 2, *many.iterdir())
             yield (f"command, {work}", "the OpenCV loop", goal), (ours, theirs)
-        pair = [
-            self.command("upscale", many / "0.png", "-o", self.out, "--model", model)
-            for model in (NETWORKS["fundus"].file(2, end) for end in ("keras", "int8.tflite"))
-        ]
-        pair[0].run()
+        pair = self.thumbnail_with("keras"), self.thumbnail_with("int8.tflite")
         yield ("start of a `.keras` file used before", "a `.tflite` file", 0.5), pair
 
     def rivals(self):
@@ -136,8 +132,6 @@ class Bench:
             options = "--model", model, "--scale", scale, "--denoise", denoise
             return self.command("upscale", self.folder / size / file, "-o", self.out, *options)
 
-        ours(SIZES[0], *FEATURES["a `.keras` file used before"]).run()  # its first use converts it
-
         def script(size, scale):
             return self.opencv_script("FSRCNN-small", scale, self.png(size))
 
@@ -171,6 +165,10 @@ class Bench:
 
     def command(self, *arguments):
         return Program(PROGRAM, *arguments, output=self.out)
+
+    def thumbnail_with(self, ending):
+        image, model = self.folder / "500" / "0.png", NETWORKS["fundus"].file(2, ending)
+        return self.command("upscale", image, "-o", self.out, "--model", model)
 
     def as_earlier(self, ours):
         return Call("env", f"PYTHONPATH={self.earlier}", *ours.command)
@@ -234,6 +232,7 @@ def main(only, photo, **options):
         os.environ["RETINA_TF_CACHE"] = str(Path(folder, "cache"))
         click.echo(f"{describe()}\n")
         bench = Bench(Path(folder), **options)
+        bench.thumbnail_with("keras").run()  # its first use converts it
         for section in only:
             click.echo(f"## {section}\n")
             print_table(getattr(bench, section)())

@@ -73,7 +73,7 @@ class Runner(ABC):
         if self.skips_black and frame.shape[0] * frame.shape[1] > TILE**2:
             surround = Surround(frame, self.contract, TILE)
             if surround.is_worth_skipping():
-                with self._borrowed(max(surround.window_count(), 1)) as networks:
+                with self._borrowed(max(surround.tile_count(), 1)) as networks:
                     return surround.upscale([*map(adapt, networks)])
         rows, columns = map(self._spans, frame.shape[:2])
         with self._borrowed(len(rows) * len(columns)) as networks:

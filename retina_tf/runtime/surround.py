@@ -19,6 +19,7 @@ from retina_tf.runtime.tiling import Network
 
 BLACK = 4  # of 255: the most that JPEG and a sensor's noise leave in most cameras' surround
 LEAST_SAVING = 0.05  # which pays for the halo of strips, since they are lower than tiles
+WINDOW_TILES = 2  # a window is at most as large as this many
 STEP = 8  # of the windows' width, so that one camera's photographs share it
 
 
@@ -57,14 +58,14 @@ class Surround:
         black = self._height * sum(piece.right - piece.left for piece in self._black)
         return black >= LEAST_SAVING * math.prod(self._frame.shape[:2])
 
-    def window_count(self) -> int:
-        """The fewest, if none is to be larger than a tile."""
+    def tile_count(self) -> int:
+        """How many tiles' worth of work there is."""
         return math.ceil(self._length() * self._height / self._area)
 
     def upscale(self, networks: Sequence[Network]) -> np.ndarray:
         """With one thread for each of `networks`. The pixels do not depend on how many."""
         output = tiling.output_for(self._frame, self._contract.scale)
-        count = len(networks) * math.ceil(self.window_count() / len(networks))
+        count = len(networks) * math.ceil(self.tile_count() / WINDOW_TILES / len(networks))
         width = STEP * math.ceil(self._length() / max(count, 1) / STEP)
         width = self._contract.aligned(max(width, STEP)) + 2 * self._halo
 
