@@ -41,7 +41,7 @@ def magnify(path, batch_size):
 
 
 def evaluate(path):
-    from retina_tf.evaluation.comparison import evaluate
+    from retina_tf import evaluate
 
     return partial(evaluate, Path(path))
 

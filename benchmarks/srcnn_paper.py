@@ -8,12 +8,11 @@ from pathlib import Path
 import click
 from tables import print_table
 
-from retina_tf.evaluation.comparison import evaluate
-from retina_tf.evaluation.trial import Protocol
+from retina_tf import evaluate, train
 from retina_tf.models.srcnn import load_published
-from retina_tf.training.trainer import Settings, train
 from retina_tf_cli.terminal import EXISTING, FOLDER, NEW, progress_bar
 
+CONDITIONS = "aliased", "clean"
 PAPER = {  # PSNR, SSIM and blur level
     "reference": "–, –, 1.20",
     "bicubic": "",
@@ -42,15 +41,18 @@ def main(natural: Path, drive: Path, diaretdb1: Path, published: Path, every: in
     names = {str(output / "authors.keras"): "authors' weights"}
     for recipe in (name for name in PAPER if name.startswith("srcnn")):
         with progress_bar(recipe) as progress:
-            train(Settings(drive, recipe, natural=natural), output / recipe, progress=progress)
+            train(drive, output / recipe, recipe=recipe, natural=natural, progress=progress)
         names[str(output / recipe / "model.keras")] = recipe
-    protocol = Protocol(conditions=("aliased", "clean"), metrics=("ssim", "edges"), grey=True)
+    protocol = {"metric": ("ssim", "edges"), "grey": True, "whole_frame": True, "every": every}
     with progress_bar("Scoring", log=True) as progress:
-        evaluation = evaluate(diaretdb1, list(names), protocol, every=every, progress=progress)
+        evaluation = evaluate(
+            diaretdb1, [*names], condition=CONDITIONS, progress=progress, **protocol
+        )
     cells = {}
-    for (condition, model), s in evaluation.means().items():
+    for result in evaluation.results:
+        condition, model, s = result.condition, result.model, result.means
         scores = f"{s['psnr']:.2f}, {s['ssim']:.4f}" if condition else "–, –"
-        for column in [condition] if condition else protocol.conditions:
+        for column in [condition] if condition else CONDITIONS:
             cells[names.get(model, model), column] = f"{scores}, {s['blur_level']:.2f}"
     print(evaluation.summary())
     rows = [

@@ -10,7 +10,7 @@ from tables import print_table
 import retina_tf
 from retina_tf.data.patches import to_bytes
 from retina_tf.datasets import field_of_view, find_photographs
-from retina_tf.fusion.align import blur
+from retina_tf.fusion.fields import blur
 from retina_tf_cli.terminal import FOLDER
 
 MARGIN, BLOCK, LEAST_DEPTH = 32, 32, 3  # input pixels twice, and grey levels

@@ -10,22 +10,28 @@ from retina_tf.core.errors import InputError
 
 if TYPE_CHECKING:
     from retina_tf import wls
+    from retina_tf.evaluation.evaluator import evaluate
     from retina_tf.fusion.burst import fuse
     from retina_tf.models.files import load_model
+    from retina_tf.training.trainer import train
     from retina_tf.upscaling.methods import upscale
 
 __version__ = "0.4.0"
-__all__ = ["InputError", "fuse", "load_model", "upscale", "wls"]
+__all__ = ["InputError", "evaluate", "fuse", "load_model", "train", "upscale", "wls"]
+_MODULES = {
+    "evaluate": "evaluation.evaluator",
+    "fuse": "fusion.burst",
+    "load_model": "models.files",
+    "train": "training.trainer",
+    "upscale": "upscaling.methods",
+    "wls": "wls",
+}
 
 
 def __getattr__(name: str) -> Any:
-    if name == "upscale":
-        return importlib.import_module("retina_tf.upscaling.methods").upscale
-    if name == "fuse":
-        return importlib.import_module("retina_tf.fusion.burst").fuse
-    if name not in __all__:
+    if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    importlib.import_module("retina_tf.core.quiet").start_tensorflow()
-    if name == "wls":
-        return importlib.import_module("retina_tf.wls")
-    return importlib.import_module("retina_tf.models.files").load_model
+    if name in ("load_model", "train", "wls"):
+        importlib.import_module("retina_tf.core.quiet").start_tensorflow()
+    module = importlib.import_module(f"retina_tf.{_MODULES[name]}")
+    return module if name == "wls" else getattr(module, name)

@@ -1,5 +1,6 @@
 import json
 
+import bursts
 import cv2
 import keras
 import numpy as np
@@ -102,3 +103,28 @@ def test_the_guard_keeps_what_costs_neither_psnr_nor_lesions(psnr_at, contrast_a
     layer.kernel.assign([[1]])
     assert guard.settle() == (share, validate())
     assert layer.kernel.numpy().item() == share
+
+
+def test_repeat_captures_alone_adapt_a_model(cli, retina, tmp_path):
+    scene, rng = cv2.GaussianBlur(np.float32(retina), (0, 0), 1.2), np.random.default_rng(0)
+
+    def capture(image):
+        """With banding, which no recipe knows."""
+        bands = rng.normal(0, 4, (bursts.SIDE, 1, 1))
+        return bursts.as_bytes(bursts.sensed(image, 1, rng.integers(999)) + bands)
+
+    for eye, turned in enumerate((scene, scene[::-1], scene[:, ::-1])):
+        (tmp_path / "eyes" / str(eye)).mkdir(parents=True)
+        for number in range(3):
+            view = bursts.view(turned, rng.uniform(-8, 8, 2))
+            Image.fromarray(capture(view)).save(tmp_path / "eyes" / str(eye) / f"{number}.png")
+    (tmp_path / "eyes" / "0" / "bad.png").touch()
+    options = "--from", "fundus", "--repeats", "--steps", 60
+    result = cli("train", tmp_path / "eyes", "-o", tmp_path / "run", *options)
+    assert result.exit_code == 0 and "On held-out eyes" in result.stdout
+    assert f"Passed over: {tmp_path}/eyes/0/bad.png: the file is empty\n" in result.stderr
+    truth = bursts.view(scene, (90, 60))
+    low, models = capture(truth), ("fundus", tmp_path / "run" / "model.keras")
+    before, after = (bursts.psnr(retina_tf.upscale(low, model=m), truth) for m in models)
+    assert after > before + 0.3
+    assert json.loads((tmp_path / "run/run.json").read_text())["version"] == retina_tf.__version__

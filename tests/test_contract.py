@@ -9,14 +9,11 @@ import strangers
 from keras import layers
 
 import retina_tf
-from retina_tf import InputError
+from retina_tf import InputError, evaluate, train
 from retina_tf.core import pixels, resampling
-from retina_tf.evaluation.comparison import evaluate
-from retina_tf.evaluation.trial import Protocol
 from retina_tf.models.files import open_model
 from retina_tf.models.runner import KerasRunner
 from retina_tf.runtime import Contract, Upscaler, runner
-from retina_tf.training.trainer import Settings, train
 from retina_tf_export import export
 
 pytestmark = pytest.mark.usefixtures("short_runs")
@@ -123,7 +120,7 @@ def test_wrong_arguments_raise_input_error(use, crop):
 
 def test_evaluate_scores_the_given_model(photos):
     models = strangers.appended(), retina_tf.load_model("fundus")
-    result = evaluate(photos, models, Protocol(conditions=("noisy",), metrics=()), every=4)
+    result = evaluate(photos, models, condition="noisy", metric="psnr", every=4)
     _, swapped, stock = json.loads(json.dumps(result.as_json()))["results"]
     assert swapped["gain"] < -10 and stock["gain"] > 1
 
@@ -131,8 +128,8 @@ def test_evaluate_scores_the_given_model(photos):
 def test_training_tunes_a_copy_of_the_given_model(photos, tmp_path):
     model = strangers.u_net()
     weights = model.get_weights()
-    outcome = train(Settings(photos, start_from=model, steps=20, learning_rate=2e-3), tmp_path)
+    outcome = train(photos, tmp_path, start_from=model, steps=20, learning_rate=2e-3)
     tuned = retina_tf.load_model(tmp_path / "model.keras")
     assert [layer.name for layer in tuned.layers] == [layer.name for layer in model.layers]
-    assert outcome.after["validation_psnr"] > outcome.before["validation_psnr"] + 0.5
+    assert outcome.after.psnr > outcome.before.psnr + 0.5
     assert all(map(np.array_equal, weights, model.get_weights()))

@@ -104,7 +104,10 @@ def test_a_real_pairs_target_is_the_scene_without_the_inputs_noise(retina, tmp_p
 
     eye = [capture(f"{n}.png", 3 * n, 1 - 0.08 * n) for n in range(4)]
     stranger = capture("mirrored.png", 0, 1, scene[:, ::-1])
-    pairs = np.float32(sample_pairs([[*eye, stranger]], size=48, scale=1, count=40))
+    lines = []
+    (pairs,) = sample_pairs([[*eye, stranger]], size=48, scale=1, count=40, leave_out=lines.append)
+    assert lines == [f"{stranger.path}: matches no other capture in its folder"]
+    pairs = np.float32(pairs)
     differences = (pairs[..., :3] - pairs[..., 3:]).std(axis=(1, 2, 3))
     # The input's noise, and a third of that variance from the three others.
     assert len(pairs) > 15 and np.median(differences) == pytest.approx(1.5 * 1.13, rel=0.15)

@@ -1,6 +1,7 @@
 """What release 0.3.0 wrote still opens."""
 
 import shutil
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 from PIL import Image
 
 import retina_tf
-from retina_tf.training.trainer import Settings, train
+from retina_tf import train
 from retina_tf_export import export
 
 pytestmark = pytest.mark.usefixtures("short_runs")
@@ -31,7 +32,7 @@ def run(photos, tmp_path):
     shutil.copytree(STORED / "unfinished", tmp_path / "run")
     settings = tmp_path / "run" / "run.json"
     settings.write_text(settings.read_text().replace("PHOTOS", photos.resolve().as_posix()))
-    return Settings(photos, start_from="fundus", steps=40, optimizer="sgd"), tmp_path / "run"
+    return partial(train, photos, tmp_path / "run", start_from="fundus", steps=40, optimizer="sgd")
 
 
 def test_a_model_and_an_export_give_the_same_pixels():
@@ -47,22 +48,22 @@ def test_a_model_is_exported_again_over_its_export(tmp_path):
 
 
 def test_a_model_is_tuned_again(photos, tmp_path):
-    outcome = train(Settings(photos, start_from=STORED / "model.keras", steps=20), tmp_path)
-    assert outcome.after["validation_psnr"] > outcome.before["validation_psnr"]
+    outcome = train(photos, tmp_path, start_from=STORED / "model.keras", steps=20)
+    assert outcome.after.psnr > outcome.before.psnr
     assert retina_tf.load_model(tmp_path / "model.keras").get_layer("conv3").dilation_rate == (2, 2)
 
 
 def test_an_unfinished_run_goes_on_with_its_own_network(run):
     steps = []
-    train(*run, progress=lambda step, _: steps.append(step))
+    run(progress=lambda step, _: steps.append(step))
     assert steps == [40]
     # Twenty small steps on from the checkpoint, it is all but the model that 0.3.0 finished with.
-    resumed, finished = (retina_tf.load_model(f / "model.keras") for f in (run[1], STORED))
+    resumed, finished = (retina_tf.load_model(f / "model.keras") for f in (run.args[1], STORED))
     for ours, theirs in zip(resumed.get_weights(), finished.get_weights(), strict=True):
         np.testing.assert_allclose(ours, theirs, atol=0.02)
 
 
 def test_a_finished_run_keeps_its_model(run):
-    shutil.copy(STORED / "model.keras", run[1])
-    assert train(*run).was_finished
-    assert (run[1] / "model.keras").read_bytes() == (STORED / "model.keras").read_bytes()
+    shutil.copy(STORED / "model.keras", run.args[1])
+    assert run().was_finished
+    assert (run.args[1] / "model.keras").read_bytes() == (STORED / "model.keras").read_bytes()

@@ -3,6 +3,7 @@ import json
 import shutil
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import keras
@@ -12,13 +13,13 @@ import tensorflow as tf
 from PIL import Image
 
 import retina_tf
+from retina_tf import train
 from retina_tf.data.marks import Marks
 from retina_tf.datasets import find_photographs
 from retina_tf.models import parts
-from retina_tf.training import losses, recipes
+from retina_tf.training import losses, precision, recipes
 from retina_tf.training.feed import split_photographs
 from retina_tf.training.fit import fit, make_optimizer
-from retina_tf.training.trainer import Settings, train
 
 pytestmark = pytest.mark.usefixtures("short_runs")
 STORED = Path(__file__).parent / "fixtures" / "release_0_3_0" / "model.keras"
@@ -51,12 +52,12 @@ def test_a_run_learns_and_leaves_its_record(trained):
 
 
 def test_resuming_equals_an_unbroken_run_and_keeps_layers_frozen(photos, tmp_path):
-    settings = Settings(photos, start_from="fundus", freeze=2, steps=30, noise=(12, 14))
-    train(settings, tmp_path / "whole")
+    run = partial(train, photos, start_from="fundus", freeze=2, steps=30, noise=(12, 14))
+    run(tmp_path / "whole")
     with pytest.raises(KeyboardInterrupt):
-        train(settings, tmp_path / "broken", progress=interrupt_at(20))
+        run(tmp_path / "broken", progress=interrupt_at(20))
     steps = []
-    train(settings, tmp_path / "broken", progress=lambda step, _: steps.append(step))
+    run(tmp_path / "broken", progress=lambda step, _: steps.append(step))
     assert steps == [30]
     whole, resumed = (tmp_path / name / "model.keras" for name in ("whole", "broken"))
     assert unchanged("fundus", resumed) == [True, True, False, False, False, False, False]
@@ -65,11 +66,13 @@ def test_resuming_equals_an_unbroken_run_and_keeps_layers_frozen(photos, tmp_pat
 
 
 def test_the_papers_second_stage_trains_only_the_third_layer(photos, tmp_path):
-    settings = Settings(photos, "srcnn", natural=photos / "images", steps=8, optimizer="sgd")
+    run = partial(
+        train, photos, recipe="srcnn", natural=photos / "images", steps=8, optimizer="sgd"
+    )
     with pytest.raises(KeyboardInterrupt):
-        train(settings, tmp_path, progress=interrupt_at(6))
+        run(tmp_path, progress=interrupt_at(6))
     before = dict(np.load(tmp_path / "checkpoint.npz"))
-    train(settings, tmp_path)
+    run(tmp_path)
     after = np.load(tmp_path / "checkpoint.npz")
     weights = [name for name in before if name.startswith("weight")]
     moved = [after[name].shape for name in weights if not np.array_equal(before[name], after[name])]
@@ -120,7 +123,8 @@ def test_soap_solves_a_least_squares_problem_on_which_adam_crawls():
     assert distance("soap") < 0.01 and distance("adam") > 0.1
 
 
-def test_a_finished_run_stays_and_a_changed_one_is_refused(cli, photos, tmp_path):
+def test_a_finished_run_stays_and_a_changed_one_is_refused(cli, photos, tmp_path, monkeypatch):
+    monkeypatch.setattr(precision, "FLAGS", set())
     shutil.copytree(photos / "images", tmp_path / "photos")
     start, run = retina_tf.load_model("fundus"), tmp_path / "run"
     start.save(tmp_path / "start.keras")
@@ -133,8 +137,10 @@ def test_a_finished_run_stays_and_a_changed_one_is_refused(cli, photos, tmp_path
         tmp_path / "start.keras",
         "--steps",
         1,
+        "--bfloat16",
     )
-    assert "photos: took 4 photographs; left none" in cli(*command).stdout
+    printed = cli(*command).stdout
+    assert "photos: took 4 photographs; left none" in printed and "Training in float32" in printed
     written = (run / "model.keras").stat().st_mtime_ns
     assert "was finished" in cli(*command).stdout
     start.get_layer("conv3").bias.assign_add([0.1] * 32)
@@ -146,6 +152,13 @@ def test_a_finished_run_stays_and_a_changed_one_is_refused(cli, photos, tmp_path
     (run / "run.json").write_text(json.dumps(stored))
     assert "the recipe and the files of photos and the starting" in cli(*command).stderr
     assert (run / "model.keras").stat().st_mtime_ns == written
+
+
+@pytest.mark.parametrize(("flags", "has_it"), [("avx2 fma", False), ("avx2 avx512_bf16", True)])
+def test_bfloat16_is_used_only_where_the_processor_has_it(flags, has_it, tmp_path, monkeypatch):
+    monkeypatch.setattr(precision, "PROCESSOR", tmp_path / "cpuinfo")
+    precision.PROCESSOR.write_text(f"flags : {flags}\n")
+    assert precision.has_bfloat16() == has_it
 
 
 def test_validation_photographs_are_never_trained_on(photos):
@@ -160,10 +173,10 @@ def test_several_devices_share_the_work(photos, tmp_path):
 import sys, pathlib, tensorflow as tf
 cpu = tf.config.list_physical_devices("CPU")[0]
 tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
-from retina_tf.training.trainer import Settings, train
+from retina_tf import train
 photos, folder = map(pathlib.Path, sys.argv[1:])
 strategy = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
-train(Settings(photos, steps=40), folder, strategy=strategy)
+train(photos, folder, steps=40, strategy=strategy)
 """
     subprocess.run([sys.executable, "-c", program, photos, tmp_path], check=True)
     first, *_, last = csv.DictReader((tmp_path / "history.csv").read_text().splitlines())
@@ -186,6 +199,9 @@ def test_mistakes_get_one_line_before_training_starts(cli, photos, trained, tmp_
         (photos, "--from", "fundus-large", "--recipe", "fundus"): "not for a fundus-large",
         (photos, "--freeze", 7): "only 7 layers",
         (photos, "--pairs", photos): "needs two subfolders",
+        (photos, "--repeats"): "add --from fundus",
+        (photos, "--repeats", "--from", "fundus"): "needs two subfolders",
+        (photos, "--repeats", "--from", "fundus", "--noise", 1, 2): "takes no --noise",
         (photos, "--from", STORED, "--scale", 3): "can change its scale",
         (photos, "--from", "srcnn", "--recipe", "fundus"): "not for a srcnn",
     }.items():

@@ -244,7 +244,7 @@ def test_bad_arguments_are_named(image, options, words):
 
 def test_shipped_models_never_import_tensorflow():
     program = """
-import sys, numpy, retina_tf, retina_tf.batch, retina_tf.evaluation.comparison
+import sys, numpy, retina_tf, retina_tf.batch, retina_tf.evaluation.evaluator
 for model in "fundus", "srcnn", "wls":
     for dtype in "uint8", "uint16":
         retina_tf.upscale(numpy.zeros((8, 8), dtype), model=model)

@@ -24,6 +24,19 @@ COLOURS = np.array([[1, 0, 0], [0, 1, 0], [0, 0, 1], [1, -1, 0], [0, -1, 1], [1,
 JPEG_STEPS = {(0, 1): 11, (1, 0): 12, (1, 1): 12, (0, 2): 10, (2, 0): 14}
 
 
+def known_camera(
+    noise: Range | None,
+    jpeg: Range | None,
+    captures: Sequence[Photograph],
+    sharp: Sequence[Photograph],
+) -> Camera:
+    """What the user states comes before what the captures show."""
+    if not captures:
+        return Camera(noise, jpeg)
+    seen = estimate_camera(captures, sharp)
+    return Camera(noise, jpeg or seen.jpeg, None if noise else seen.measured)
+
+
 def estimate_camera(captures: Sequence[Photograph], sharp: Sequence[Photograph]) -> Camera:
     """Add noise and JPEG to `sharp` photographs until their fine detail is like the captures'.
 

@@ -7,7 +7,7 @@ import numpy as np
 from retina_tf.core.resampling import resize
 from retina_tf.data.patches import sample_patches
 from retina_tf.datasets import Photograph
-from retina_tf.fusion.align import blur
+from retina_tf.fusion.fields import blur
 
 SIDE, PATCHES, MOST_PICTURES = 64, 144, 24
 

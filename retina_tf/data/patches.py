@@ -9,11 +9,10 @@ import cv2
 import numpy as np
 
 from retina_tf.core import pixels
-from retina_tf.core.errors import InputError
 from retina_tf.core.threads import core_count
 from retina_tf.datasets import Photograph, field_of_view
 
-SMALLEST = 32
+SMALLEST = 32  # pixels a side, of a photograph to train on
 # From an image, a centre's row and column, and a side, to the patch.
 Cut = Callable[[np.ndarray, np.ndarray, int, np.random.Generator], np.ndarray]
 
@@ -66,8 +65,6 @@ def to_bytes(levels: np.ndarray) -> np.ndarray:
 def read_bytes(photograph: Photograph) -> tuple[np.ndarray, np.ndarray | None]:
     """As `photograph.read`, in 8 bits."""
     image, vessels = photograph.read()
-    if min(image.shape[:2]) < SMALLEST:
-        raise InputError(f"{photograph.path}: under {SMALLEST} pixels, too small to train on")
     if image.dtype != np.uint8:
         image = pixels.from_float(pixels.to_float(image) * pixels.dim_gain(image), np.uint8)
     return image, vessels

@@ -1,7 +1,7 @@
-"""Measure upscalers: degrade a reference, upscale it, and compare.
+"""Measure upscalers: on degraded references, on repeat captures, and on marked lesions.
 
-The metrics are pure functions of float arrays in grey levels of 0-255. A `region` is a boolean
-HxW mask of the pixels to count.
+The metrics are pure functions of images in grey levels of 0-255. A `region` is a boolean HxW mask
+of the pixels to count.
 """
 
 CONDITIONS = ("clean", "aliased", "noisy", "aliased-noisy", "lowlight", "jpeg")  # in conditions.py

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
+
+from retina_tf.evaluation.fidelity import levels
+from retina_tf.fusion.fields import band
 
 CELL = 40
 DOT_SIGMA, LINE_SIGMA, LINE_REACH = 1.5, 1.0, 13
@@ -18,8 +20,11 @@ class Marks:
     lines: np.ndarray
 
     def plant(self, reference: np.ndarray) -> np.ndarray:
+        """In grey levels."""
         depth = DEPTH if reference.shape[2] == 3 else DEPTH[1:2]
-        return np.maximum(reference - (self.dots + self.lines)[..., None] * depth, 0)
+        planted = (self.dots + self.lines)[..., None] * -depth
+        planted += levels(reference)
+        return np.maximum(planted, 0, out=planted)
 
 
 def scatter_marks(allowed: np.ndarray, rng: np.random.Generator) -> Marks:
@@ -49,7 +54,6 @@ def kept_contrast(planted: np.ndarray, response: np.ndarray, shapes: np.ndarray)
 
 def false_dots(reference: np.ndarray, plane: np.ndarray, region: np.ndarray | None = None) -> float:
     """The strength, in grey levels, of the worst dot-sized errors: the 99.9th percentile."""
-    error = np.asarray(plane - reference, np.float32)
-    dot, surround = (cv2.GaussianBlur(error, (0, 0), k * DOT_SIGMA) for k in (1, 2))
-    strengths = np.abs(dot - surround)[... if region is None else region]
-    return float(np.percentile(strengths, 99.9)) if strengths.size else np.nan
+    errors = band(levels(plane) - levels(reference), DOT_SIGMA, 2 * DOT_SIGMA)
+    strengths = np.abs(errors, out=errors)[... if region is None else region]
+    return float(np.percentile(strengths, 99.9, overwrite_input=True)) if strengths.size else np.nan

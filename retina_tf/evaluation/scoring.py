@@ -6,25 +6,15 @@ import numpy as np
 
 from retina_tf.core import pixels
 from retina_tf.evaluation import edges, fidelity, lesions, vessels
+from retina_tf.evaluation.fidelity import green
+from retina_tf.evaluation.results import Scores
+from retina_tf.fusion import fields
 
-Scores = dict[str, float]
-COLUMNS = {  # heading and format
-    "psnr": ("PSNR", ".2f"),
-    "gain": ("gain", "+.2f"),
-    "ssim": ("SSIM", ".4f"),
-    "blur_level": ("blur", ".3f"),
-    "edge_error": ("on edges", ".2f"),
-    "ringing": ("ringing", ".2f"),
-    "vessel_psnr": ("vessel PSNR", ".2f"),
-    "vessel_width_bias": ("width bias", "+.3f"),
-    "dots": ("dots", ".2f"),
-    "lines": ("lines", ".2f"),
-    "invented": ("invented", ".2f"),
-}
+PICTURE_SIDE = 700
 
 
 class Reference:
-    """Images are HxWxC float32 in grey levels. What is found in the reference is found once."""
+    """Images are HxWxC, in 8 or 16 bits. What is found in the reference is found once."""
 
     def __init__(
         self,
@@ -40,7 +30,7 @@ class Reference:
 
     @cached_property
     def edges(self) -> edges.BasicEdges:
-        return edges.find_basic_edges(pixels.luma(self.image), self.region)
+        return edges.find_basic_edges(_luma(self.image), self.region)
 
     @cached_property
     def _vessels(self) -> vessels.Vessels:
@@ -50,7 +40,12 @@ class Reference:
     def own_scores(self) -> Scores:
         if "edges" not in self.groups:
             return {}
-        return {"blur_level": edges.blur_level(pixels.luma(self.image), self.edges)}
+        return {"blur_level": edges.blur_level(_luma(self.image), self.edges)}
+
+    def edges_picture(self) -> np.ndarray:
+        rgb = pixels.to_rgb(pixels.from_float(pixels.to_float(self.image), np.uint8))
+        drawn = edges.draw_basic_edges(rgb, self.edges)
+        return fields.reduced(drawn, fields.shape_at(drawn.shape, PICTURE_SIDE))
 
     def score(self, output: np.ndarray) -> Scores:
         """`invented` is still in grey levels here; see `against_bicubic`."""
@@ -59,21 +54,24 @@ class Reference:
         if "ssim" in self.groups:
             scores["ssim"] = fidelity.ssim(image, output, self.region)
         if "edges" in self.groups:
-            scores["blur_level"] = edges.blur_level(pixels.luma(output), self.edges)
+            scores["blur_level"] = edges.blur_level(_luma(output), self.edges)
             scores["edge_error"] = fidelity.rms_error(image, output, self.edges.on)
             scores["ringing"] = fidelity.rms_error(image, output, self.edges.beside)
         if self.vessel_mask is not None:
             scores["vessel_psnr"] = fidelity.psnr(image, output, self.vessel_mask)
-            bias = vessels.width_bias(_green(image), _green(output), self._vessels)
+            bias = vessels.width_bias(green(image), green(output), self._vessels)
             scores["vessel_width_bias"] = bias
         if "lesions" in self.groups:
-            scores["invented"] = lesions.false_dots(_green(image), _green(output), self.region)
+            channel = np.s_[..., image.shape[2] // 2]
+            scores["invented"] = lesions.false_dots(image[channel], output[channel], self.region)
         return scores
 
     def score_marks(self, marks: lesions.Marks, response: np.ndarray) -> Scores:
-        planted = _green(marks.plant(self.image) - self.image)
+        """`response` is what planting them changed in an output's green."""
+        plane = green(self.image)[..., None]
+        planted = (marks.plant(plane) - plane)[..., 0]
         return {
-            name: lesions.kept_contrast(planted, _green(response), shapes)
+            name: lesions.kept_contrast(planted, response, shapes)
             for name, shapes in vars(marks).items()
         }
 
@@ -85,5 +83,5 @@ def against_bicubic(scores: Scores, bicubic: Scores) -> Scores:
     return scores | relative
 
 
-def _green(image: np.ndarray) -> np.ndarray:
-    return image[..., image.shape[2] // 2]
+def _luma(image: np.ndarray) -> np.ndarray:
+    return pixels.luma(image) * np.float32(255 / pixels.white(image.dtype))

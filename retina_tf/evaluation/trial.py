@@ -1,64 +1,79 @@
-"""One photograph, prepared as a reference, with the inputs that are made from it."""
+"""The usual study: degrade a photograph, upscale it again, and compare it with itself."""
 
-import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from retina_tf.core import pixels
-from retina_tf.core.errors import InputError
 from retina_tf.datasets import Photograph, field_of_view
-from retina_tf.evaluation import METRICS, lesions
-from retina_tf.evaluation.conditions import CONDITIONS
-from retina_tf.evaluation.scoring import Reference
+from retina_tf.evaluation import lesions
+from retina_tf.evaluation.cases import Finding, furthest_behind
+from retina_tf.evaluation.conditions import Condition, seeded
+from retina_tf.evaluation.contenders import Contenders, Given, as_samples
+from retina_tf.evaluation.fidelity import green, levels
+from retina_tf.evaluation.results import Protocol
+from retina_tf.evaluation.scoring import Reference, against_bicubic
+from retina_tf.fusion.fields import shrunk
 
-SMALLEST = 16
 RIM = 6  # pixels left out of the field of view: its edge is the camera's, not the eye's
-
-
-@dataclass(frozen=True)
-class Protocol:
-    scale: int = 2
-    conditions: tuple[str, ...] = ("clean", "noisy")
-    metrics: tuple[str, ...] = METRICS
-    grey: bool = False  # score BT.601 luma, stored at the photograph's depth
-    field_of_view: bool = False
+PIXELS_AT_ONCE = 10_000_000  # two conditions are scored side by side, if they fit in this
 
 
 class Trial:
     def __init__(self, photograph: Photograph, name: str, protocol: Protocol) -> None:
         self.name, self.protocol = name, protocol
         image, mask = photograph.read()
-        if min(image.shape[:2]) < SMALLEST:
-            raise InputError(f"{photograph.path}: under {SMALLEST} pixels, too small to score")
         height, width = (side - side % protocol.scale for side in image.shape[:2])
         image, mask = image[:height, :width], None if mask is None else mask[:height, :width]
-        self._dtype = np.uint8 if image.dtype == np.uint8 else np.uint16
-        unit = pixels.to_float(image) * pixels.dim_gain(image)
-        if protocol.grey or (image == image[..., :1]).all():
-            unit = unit @ pixels.LUMA[:, None]
-        levels = to_levels(pixels.from_float(unit, self._dtype))
-        field = cv2.erode(field_of_view(image).astype(np.uint8), np.ones((2 * RIM + 1,) * 2)) > 0
-        region = field if protocol.field_of_view else None
-        self.reference = Reference(levels, region, mask, protocol.metrics)
-        self._seed = zlib.crc32(name.encode(errors="replace"))
+        samples = as_samples(image, protocol.grey or bool((image == image[..., :1]).all()))
+        field = shrunk(field_of_view(image).astype(np.uint8), RIM) > 0
+        region = field if protocol.field_of_view and field.any() else None
+        self.reference = Reference(samples, region, mask, protocol.metrics)
         self.marks = None
         if "lesions" in protocol.metrics:
-            self.marks = lesions.scatter_marks(field, np.random.default_rng(self._seed))
+            self.marks = lesions.scatter_marks(field, seeded(name))
 
-    def inputs(self, condition: str) -> Iterator[tuple[Path, np.ndarray]]:
-        """The input, then the same with marks planted, each with its file name for other tools."""
-        images = {"plain": self.reference.image}
-        if self.marks:
-            images["planted"] = self.marks.plant(self.reference.image)
-        for kind, image in images.items():
-            rng = np.random.default_rng(self._seed)
-            low = CONDITIONS[condition](image, self.protocol.scale, rng) / 255
-            yield Path(condition, kind, f"{self.name}.png"), pixels.from_float(low, self._dtype)
+    def findings(
+        self, conditions: dict[str, Condition], contenders: Contenders, pictures: bool
+    ) -> Iterator[Finding]:
+        if own := self.reference.own_scores():
+            yield Finding("", "reference", own)
+        threads = 2 if 2 * self.reference.image[..., 0].size <= PIXELS_AT_ONCE else 1
+        with ThreadPoolExecutor(threads) as pool:
+            score = partial(self._score, contenders, pictures)
+            for findings in (pool.map if threads > 1 else map)(
+                score, conditions, conditions.values()
+            ):
+                yield from findings
 
+    def _score(
+        self, contenders: Contenders, pictures: bool, name: str, condition: Condition
+    ) -> list[Finding]:
+        reference, findings = self.reference, []
+        plain = self._degraded(levels(reference.image), condition, Path(name, "plain"))
+        if marks := self.marks:
+            planted = self._degraded(marks.plant(reference.image), condition, Path(name, "planted"))
+        for model, upscale in contenders.items():
+            output = upscale(plain)
+            scores, cases = reference.score(output), []
+            if marks:
+                scores |= reference.score_marks(marks, green(upscale(planted)) - green(output))
+            if model == "bicubic":
+                bicubic, bicubic_scores = output, scores
+            scores = against_bicubic(scores, bicubic_scores)
+            if pictures and model != "bicubic":
+                images = {"reference": reference.image, "bicubic": bicubic, "model": output}
+                title = f"{model} on {self.name}, {name}"
+                cases = [furthest_behind(title, scores["gain"], images, reference.region)]
+            findings.append(Finding(name, model, scores, cases))
+        return findings
 
-def to_levels(image: np.ndarray) -> np.ndarray:
-    return np.multiply(image, 255 / pixels.white(image.dtype), dtype=np.float32)
+    def _degraded(self, image: np.ndarray, condition: Condition, folder: Path) -> Given:
+        """With the same noise every time."""
+        low = condition(image, self.protocol.scale, seeded(self.name)) / 255
+        return Given(
+            folder / f"{self.name}.png", pixels.from_float(low, self.reference.image.dtype)
+        )

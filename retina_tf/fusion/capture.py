@@ -5,7 +5,8 @@ import numpy as np
 
 from retina_tf.core import pixels
 from retina_tf.fusion import fields
-from retina_tf.fusion.align import Pattern, blur
+from retina_tf.fusion.align import Pattern
+from retina_tf.fusion.fields import blur
 
 THUMBNAIL_SIDE = 500
 CLIPPED = 250  # levels

@@ -5,8 +5,6 @@ import functools
 import cv2
 import numpy as np
 
-from retina_tf.fusion.align import blur
-
 FINE_SIDE = 1000  # a capture with a longer shorter side shows the same retina in more pixels
 CELL = 8  # pixels a side, at up to that size
 Shape = tuple[int, ...]
@@ -77,6 +75,10 @@ def solved(
     """In each cell, the inverse of a symmetric 2 × 2 matrix times a vector."""
     determinant = xx * yy - xy * xy
     return (yy * x - xy * y) / determinant, (xx * y - xy * x) / determinant
+
+
+def blur(image: np.ndarray, sigma: float) -> np.ndarray:
+    return cv2.GaussianBlur(image, (0, 0), sigma)
 
 
 def band(plane: np.ndarray, fine: float, coarse: float) -> np.ndarray:

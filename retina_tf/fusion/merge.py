@@ -6,8 +6,8 @@ from retina_tf.core import pixels
 from retina_tf.core.resampling import compose
 from retina_tf.core.threads import raise_if_stopped
 from retina_tf.fusion import fields
-from retina_tf.fusion.align import blur
 from retina_tf.fusion.capture import Capture, luma_of
+from retina_tf.fusion.fields import blur
 from retina_tf.fusion.view import View
 from retina_tf.upscaling.methods import Method
 

@@ -1,7 +1,7 @@
 """Decide whether two captures show the same retina, and align them to a fraction of a pixel.
 
 A map gives, for each cell of the reference, its x and y in the other capture. It starts as a
-homography. The optical flow of `align` would run wild where the two fields do not overlap.
+homography. Dense optical flow would run wild where the two fields do not overlap.
 """
 
 import cv2
@@ -9,8 +9,9 @@ import numpy as np
 from numpy.polynomial.polynomial import polyvander2d
 
 from retina_tf.fusion import fields
-from retina_tf.fusion.align import blur, homography
+from retina_tf.fusion.align import homography
 from retina_tf.fusion.capture import Capture
+from retina_tf.fusion.fields import blur
 
 COARSE_SIDE, FEATURE_SIDE = 160, 360  # of patterns
 LEAST_SIDE = 48  # pixels: with fewer, nothing is beyond doubt

@@ -5,8 +5,8 @@ import numpy as np
 
 from retina_tf.core.pixels import scaled_size
 from retina_tf.fusion import fields
-from retina_tf.fusion.align import blur
 from retina_tf.fusion.capture import CLIPPED, Capture, luma_of
+from retina_tf.fusion.fields import blur
 
 LIGHT = 1.5  # cells: anything broader is the reference's own
 CONTRAST = 5.0  # cells over which contrast is compared

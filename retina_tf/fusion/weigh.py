@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from retina_tf.fusion import fields
-from retina_tf.fusion.align import blur
+from retina_tf.fusion.fields import blur
 from retina_tf.fusion.view import Guide, View
 
 TOLERANCE = 4.0  # times the usual difference between two captures

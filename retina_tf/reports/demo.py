@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from retina_tf.core.errors import InputError
-from retina_tf.fusion.align import blur
+from retina_tf.fusion.fields import blur
 from retina_tf.images.files import read_picture, with_zero_as_black
 from retina_tf.images.picture import Frame, Unusable
 from retina_tf.reports.levels import Levels, field_of, green_of, spread

@@ -1,1 +1,3 @@
 """Recipes, losses, the one loop, and a run's folder."""
+
+OPTIMIZERS = ("soap", "adam", "sgd")

@@ -1,12 +1,14 @@
 """A run's training and validation batches."""
 
 import zlib
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 import tensorflow as tf
 
+from retina_tf.core.errors import InputError
 from retina_tf.data import pipeline
 from retina_tf.data.patches import sample_patches
 from retina_tf.data.repeats import sample_pairs
@@ -36,6 +38,7 @@ class Feed:
     natural: list[Photograph]
     eyes: list[list[Photograph]]
     seed: int
+    leave_out: Callable[[str], None] = lambda line: None
     _supply: dict[tuple[float, float], Supply] = field(default_factory=dict)  # the latest mix's
 
     @property
@@ -44,13 +47,9 @@ class Feed:
 
     def batches(self, stage: Stage, done: int) -> tf.data.Dataset:
         """For a stage, from its step `done` on. The sources take turns in a batch."""
-        sources, echoes = self.sources, 4 * max(self.core.scale, 2)
-        replicas = tf.distribute.get_strategy().num_replicas_in_sync
-        each = self.recipe.batch_size * replicas // sources
+        each, echoes = self._batch_share, self._echoes
         if (mix := (stage.natural, stage.vessels)) not in self._supply:
-            fitting = PATCH_BYTES // (3 * self._size**2 * sources)
-            count = min(fitting, self.recipe.steps * each // echoes + pipeline.POOL // 2)
-            self._supply = {mix: self._training_supply(stage, count)}
+            self._supply = {mix: self._training_supply(stage)}
         options = {"margin": self._margin, "batch_size": each, "echoes": echoes, "start": done}
         supply = self._supply[mix]
         if stage.dots is not None:
@@ -61,28 +60,40 @@ class Feed:
         ]
         return tf.data.Dataset.zip(*streams).map(_interleaved).prefetch(4)
 
-    def _training_supply(self, stage: Stage, count: int) -> Supply:
+    def _training_supply(self, stage: Stage) -> Supply:
         training, _ = split_photographs(self.photographs)
         if stage.vessels == 1:
             training = [photograph for photograph in training if photograph.mask] or training
-        supply = self._synthetic(training, self.natural, count, stage)
+        supply = self._synthetic(training, self.natural, self._patch_count, stage)
         if self.recipe.zca:  # validation still compares with the true reference
             patches, pairing = supply[0][0], self.recipe.sources[0].pairing
             whiten = Convolve(self.recipe.zca.kernel(patches))
             supply[0] = patches, replace(pairing, target=chain(whiten, pairing.target))
-        return supply + self._real(self.eyes[: -self._held_out_eyes], 2 * count)
+        return supply + self._real[0]
 
     @cached_property
     def validation(self) -> list[pipeline.Example]:
-        count, stage = VALIDATION_EXAMPLES, self.recipe.stages[-1]
+        stage = self.recipe.stages[-1]
+        count = VALIDATION_EXAMPLES * (3 if self.sources == 1 and self.eyes else 1)
         supply = self._synthetic(split_photographs(self.photographs)[1][:count], [], count, stage)
-        supply += self._real(self.eyes[-self._held_out_eyes :], 2 * count)
+        supply += self._real[1]
         made = (pipeline.examples(*source, margin=self._margin, seed=0) for source in supply)
         return [batch for examples in made for batch in examples.take(count).batch(16)]
 
     @property
-    def _held_out_eyes(self) -> int:
-        return max(1, round(len(self.eyes) / 10))
+    def _batch_share(self) -> int:
+        replicas = tf.distribute.get_strategy().num_replicas_in_sync
+        return self.recipe.batch_size * replicas // self.sources
+
+    @property
+    def _echoes(self) -> int:
+        return 4 * max(self.core.scale, 2)
+
+    @property
+    def _patch_count(self) -> int:
+        """For each source."""
+        wanted = self.recipe.steps * self._batch_share // self._echoes + pipeline.POOL // 2
+        return min(wanted, PATCH_BYTES // (3 * self._size**2 * self.sources))
 
     @property
     def _margin(self) -> int:
@@ -96,7 +107,8 @@ class Feed:
         self, retinal: list[Photograph], natural: list[Photograph], count: int, stage: Stage
     ) -> Supply:
         """With `count` patches for each source."""
-        sources = self.recipe.sources
+        if not (sources := self.recipe.sources):
+            return []
         from_natural = round(count * stage.natural) if natural else 0
         shares = (retinal, count - from_natural, self.recipe.sides), (natural, from_natural, ())
         sampled = [
@@ -115,12 +127,27 @@ class Feed:
         patches = np.concatenate(sampled)
         return [(patches[n :: len(sources)], source.pairing) for n, source in enumerate(sources)]
 
-    def _real(self, eyes: list[list[Photograph]], count: int) -> Supply:
-        if not (eyes and self.recipe.real):
-            return []
-        size, scale = self._size // self.core.scale, self.core.scale
-        pairs = sample_pairs(eyes, size=size, scale=scale, count=count, seed=self.seed)
-        return [(pairs, self.recipe.real)]
+    @cached_property
+    def _real(self) -> tuple[Supply, Supply]:
+        """For training and for validation, which has the last tenth of the eyes that align."""
+        if not (self.eyes and (real := self.recipe.real)):
+            return [], []
+        eyes = sample_pairs(
+            self.eyes,
+            size=self._size // self.core.scale,
+            scale=self.core.scale,
+            count=self._patch_count * (2 if self.recipe.sources else 1),
+            reduced=real.reduced,
+            seed=self.seed,
+            leave_out=self.leave_out,
+        )
+        if len(eyes) < 2:
+            folder = self.eyes[0][0].path.parents[1]
+            raise InputError(f"{folder}: only one eye's captures align, and one is held out")
+        held_out = max(1, round(len(eyes) / 10))
+        return [(np.concatenate(eyes[:-held_out]), real)], [
+            (np.concatenate(eyes[-held_out:]), real)
+        ]
 
 
 @tf.autograph.experimental.do_not_convert

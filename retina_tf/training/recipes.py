@@ -31,6 +31,7 @@ HOLDING = replace(
     contrast=(DOTS, (Contrast(50, -0.03, 0.14), Contrast(0.5, -0.4, 0.2)), DOTS),
     texture=Contrast(60, -0.045, 0.15),
 )
+OWN_CAMERA = Contrast(20, -0.03, 0.1), Contrast(3, -0.08, 0.2)
 
 
 def fundus(scale: int, camera: Camera = ANY_CAMERA, network: str = "fundus") -> Recipe:
@@ -53,6 +54,7 @@ def fundus(scale: int, camera: Camera = ANY_CAMERA, network: str = "fundus") -> 
         lesions,
         augment=chain(sometimes(0.6, Exposure((0.6, 1.5), tint=0.15)), grey),
         degrade=sometimes(0.2, usual_noise((0.5, 3))),
+        reduced=0.3,
     )
     sources = (
         Source(fine, Turned((0.75 * scale, 2.3 * scale), degrained=True)),
@@ -76,6 +78,15 @@ def fundus(scale: int, camera: Camera = ANY_CAMERA, network: str = "fundus") -> 
         learning_rate=3.5e-3,
         bias_rate=0.2,  # at full rate, half of the ReLUs die
     )
+
+
+def for_repeats(recipe: Recipe, scale: int) -> Recipe:
+    """Fine-tuning on one camera's repeat captures alone."""
+    marks = Marks(width=(0.7, 1.6), depth=(4.5, 12), dots=0.8)
+    stage = replace(HOLDING, dots=None, contrast=(OWN_CAMERA,), texture=Contrast(60, -0.03, 0.15))
+    real = RealPairing(scale, marks, Exposure((0.8, 1.25), tint=0.08))
+    rate = 2 * recipe.learning_rate
+    return replace(recipe, sources=(), real=real, stages=(stage,), steps=3_000, learning_rate=rate)
 
 
 RECIPES: dict[str, Callable[[int, Camera], Recipe]] = {

@@ -9,6 +9,7 @@ import keras
 import numpy as np
 from matplotlib.figure import Figure
 
+from retina_tf import __version__
 from retina_tf.core.atomic import replacing
 from retina_tf.core.errors import InputError
 
@@ -71,7 +72,8 @@ class Record:
         if not self._made_from:
             self._made_from = self._description["made_from"]
             with replacing(self.folder / "run.json") as partial:
-                partial.write_text(json.dumps(self._description, indent=2) + "\n")
+                description = self._description | {"version": __version__}
+                partial.write_text(json.dumps(description, indent=2) + "\n")
         self.history.append(row)
         arrays = {f"weight{n:03}": v.numpy() for n, v in enumerate(_weights(model))}
         arrays |= {f"optimizer{n:03}": v.numpy() for n, v in enumerate(optimizer.variables)}
@@ -110,7 +112,7 @@ class Record:
         except Exception as error:  # zip, numpy and JSON each have their own
             raise InputError(f"{self.folder}: the run's files are damaged ({error})") from error
         for key, value in self._description.items():
-            if stored.get(key) != value:
+            if stored.get(key) != value and (key in stored or value):  # a newer option, unused
                 raise InputError(
                     f"{self.folder}: holds a run with {key} {stored.get(key)}, not {value}; "
                     "repeat its settings to resume it, or choose another folder"

@@ -1,6 +1,7 @@
 """What the user asks of a run, and the model and recipe that follow from it."""
 
 import copy
+import numbers
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,36 +10,61 @@ import numpy as np
 
 from retina_tf.core.errors import InputError
 from retina_tf.data.cameras import Camera
-from retina_tf.data.estimation import estimate_camera
-from retina_tf.data.steps import Range
+from retina_tf.data.estimation import known_camera
+from retina_tf.data.patches import SMALLEST
 from retina_tf.datasets import Photograph, Survey, survey
+from retina_tf.datasets.options import Range, as_range, check_choice, existing
 from retina_tf.models import NETWORKS, ModelSpec, fundus, parts
 from retina_tf.models.files import Model, label, open_model
 from retina_tf.models.probing import TOLERANCE, Probed, noise, probe
+from retina_tf.training import OPTIMIZERS
 from retina_tf.training.recipe import Recipe
-from retina_tf.training.recipes import get_recipe
+from retina_tf.training.recipes import for_repeats, get_recipe
+from retina_tf.upscaling.checks import check_number
+
+_WHOLE_NUMBERS = {
+    "scale": (1, 4),
+    "freeze": (0, 10**4),
+    "steps": (1, 10**9),
+    "seed": (0, 2**31 - 1),
+}
 
 
-@dataclass(frozen=True)
+@dataclass
 class Settings:
-    """What `retina-tf train` takes. None leaves a choice to the recipe or the starting model."""
+    """The arguments of `train` that run.json keeps."""
 
     photos: Path
-    recipe: str | None = None
-    scale: int | None = None
-    masks: Path | None = None
-    natural: Path | None = None
-    start_from: Model | None = None
-    freeze: int = 0
-    steps: int | None = None
-    seed: int = 0
-    optimizer: str = "soap"
-    learning_rate: float | None = None
-    noise: Range | None = None
-    jpeg: Range | None = None
-    captures: Path | None = None
-    bfloat16: bool = False
-    pairs: Path | None = None
+    recipe: str | None
+    scale: int | None
+    masks: Path | None
+    natural: Path | None
+    start_from: Model | None
+    freeze: int
+    steps: int | None
+    seed: int
+    optimizer: str
+    learning_rate: float | None
+    noise: Range | None
+    jpeg: Range | None
+    captures: Path | None
+    bfloat16: bool
+    pairs: Path | None
+    repeats: bool
+
+    def __post_init__(self) -> None:
+        self.photos = existing("photos", self.photos)
+        for name in ("masks", "natural", "captures", "pairs"):
+            if (folder := getattr(self, name)) is not None:
+                setattr(self, name, existing(name, folder))
+        for name, bounds in _WHOLE_NUMBERS.items():
+            if (number := getattr(self, name)) is not None:
+                check_number(name, number, *bounds, numbers.Integral)
+        if self.learning_rate is not None:
+            check_number("learning_rate", self.learning_rate, 0, 1000)
+        check_choice("optimizer", self.optimizer, OPTIMIZERS)
+        self.noise = as_range("noise", self.noise, 0, 255)
+        self.jpeg = as_range("jpeg", self.jpeg, 1, 100)
 
 
 class Data:
@@ -46,9 +72,16 @@ class Data:
 
     def __init__(self, settings: Settings) -> None:
         folders = {name: getattr(settings, name) for name in ("natural", "captures", "pairs")}
-        self.surveys: dict[str, Survey] = {"photos": survey(settings.photos, settings.masks)}
-        self.surveys |= {name: survey(folder) for name, folder in folders.items() if folder}
-        self.eyes = self.surveys["pairs"].eyes() if settings.pairs else []
+        self.surveys: dict[str, Survey] = {
+            "photos": survey(settings.photos, settings.masks, SMALLEST)
+        }
+        self.surveys |= {
+            n: survey(folder, None, SMALLEST) for n, folder in folders.items() if folder
+        }
+        repeats = self.surveys.get("photos" if settings.repeats else "pairs")
+        self.eyes = repeats.eyes() if repeats else []
+        self.errors = [line for found in self.surveys.values() for line in found.errors]
+        self.errors += repeats.single_captures() if repeats else []
 
     def __getitem__(self, setting: str) -> list[Photograph]:
         return self.surveys[setting].photographs if setting in self.surveys else []
@@ -70,7 +103,8 @@ def starting_point(settings: Settings, data: Data, source: Probed | None) -> Sta
     name = settings.recipe or (own.recipe if own else "fundus")
     recipe = get_recipe(name, scale)
     _check(settings, recipe, data)
-    spec, camera = NETWORKS[recipe.network], _camera(settings, data)
+    spec = NETWORKS[recipe.network]
+    camera = known_camera(settings.noise, settings.jpeg, data["captures"], data["photos"])
     recipe = get_recipe(name, scale, camera)
     if source and scale == source.contract.scale and own in (None, spec):
         probed = source
@@ -83,6 +117,7 @@ def starting_point(settings: Settings, data: Data, source: Probed | None) -> Sta
     if settings.freeze >= (layers := len(parts.learned_layers(probed.model))):
         raise InputError(f"--freeze {settings.freeze}: the model has only {layers} layers to train")
     recipe = recipe.for_fine_tuning() if source else recipe
+    recipe = for_repeats(recipe, scale) if settings.repeats else recipe
     rate = settings.learning_rate or recipe.learning_rate
     recipe = replace(recipe, steps=settings.steps or recipe.steps, learning_rate=rate)
     constraints = (fundus if source and not own else spec.module).constraints(probed.model)
@@ -137,27 +172,23 @@ def _shaken(model: keras.Model) -> keras.Model:
     return model
 
 
-def _camera(settings: Settings, data: Data) -> Camera:
-    """What the user states comes before what the captures show."""
-    if not settings.captures:
-        return Camera(settings.noise, settings.jpeg)
-    seen = estimate_camera(data["captures"], data["photos"])
-    measured = None if settings.noise else seen.measured
-    return Camera(settings.noise, settings.jpeg or seen.jpeg, measured)
-
-
 def _check(settings: Settings, recipe: Recipe, data: Data) -> None:
-    for option, bounds in (("--noise", settings.noise), ("--jpeg", settings.jpeg)):
-        if bounds and bounds[0] > bounds[1]:
-            raise InputError(f"{option} {bounds[0]:g} {bounds[1]:g}: give the lower number first")
-    if not recipe.real and (settings.jpeg or settings.captures or settings.pairs):
+    if not recipe.real and (
+        settings.jpeg or settings.captures or settings.pairs or settings.repeats
+    ):
         raise InputError(
-            f"a recipe for {recipe.network} takes neither --jpeg, --captures nor --pairs"
+            f"a recipe for {recipe.network} takes neither --jpeg, --captures, --pairs nor --repeats"
         )
+    if settings.repeats and settings.start_from is None:
+        raise InputError("--repeats adapts a trained model; add --from fundus")
+    for option in ("masks", "natural", "noise", "jpeg", "captures", "pairs"):
+        if settings.repeats and getattr(settings, option):
+            raise InputError(f"--repeats learns from the captures alone, so it takes no --{option}")
     if len(data["photos"]) < 2:
         raise InputError(f"{settings.photos}: needs two photographs, since one is held out")
-    if settings.pairs and len(data.eyes) < 2:
-        raise InputError(f"{settings.pairs}: needs two subfolders, each with captures of one eye")
+    if (settings.pairs or settings.repeats) and len(data.eyes) < 2:
+        folder = settings.pairs or settings.photos
+        raise InputError(f"{folder}: needs two subfolders, each with captures of one eye")
     for stage in recipe.stages if settings.start_from is None else ():
         if stage.natural == 1 and not settings.natural:
             raise InputError(

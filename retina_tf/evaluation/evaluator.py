@@ -1,0 +1,220 @@
+"""`evaluate`: score several upscalers side by side on a folder."""
+
+import numbers
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from retina_tf.core.errors import InputError
+from retina_tf.datasets import Photograph, Survey, survey
+from retina_tf.datasets.lesion_masks import match_lesion_masks
+from retina_tf.datasets.options import Place, Range, as_path, as_range, check_choice, existing
+from retina_tf.datasets.repeats import Eye
+from retina_tf.evaluation import CONDITIONS, METRICS, conditions, marked
+from retina_tf.evaluation import repeats as repeat_study
+from retina_tf.evaluation.cases import WORST_CASES, WORST_LESIONS, Case, Finding
+from retina_tf.evaluation.contenders import Contenders, line_up, open_models
+from retina_tf.evaluation.report import write_report
+from retina_tf.evaluation.results import Evaluation, Lesion, Protocol, Scores, summarised
+from retina_tf.evaluation.trial import Trial
+from retina_tf.upscaling.checks import check_number
+from retina_tf.upscaling.methods import get_method
+
+SMALLEST = 16  # pixels a side
+Task = tuple[str, Callable[[], Iterable[Finding]]]  # a photograph's or an eye's name, and its study
+
+
+def evaluate(
+    photos: Place,
+    model: Any = None,
+    *,
+    scale: int | None = None,
+    denoise: float = 1.0,
+    repeats: bool = False,
+    lesions: Place | None = None,
+    condition: str | Sequence[str] = (),
+    metric: str | Sequence[str] = METRICS,
+    noise: Range | None = None,
+    jpeg: Range | None = None,
+    captures: Place | None = None,
+    masks: Place | None = None,
+    grey: bool = False,
+    whole_frame: bool = False,
+    every: int = 1,
+    save_inputs: Place | None = None,
+    outputs: Place | Sequence[Place] = (),
+    report: Place | None = None,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> Evaluation:
+    """Score models against bicubic, as `retina-tf evaluate` does.
+
+    By default each photograph is degraded, upscaled again, and compared with itself. `repeats` and
+    `lesions` score the photographs as they are instead.
+
+    Args:
+        photos: A photograph, or a folder of them.
+        model: A name, a `.keras` or `.tflite` file or a Keras model, or a list of them. The default
+            is "fundus", unless there are `outputs`.
+        scale: A whole factor up to 8. The default is 2, or that of the first model that has one.
+        denoise: As in `upscale`.
+        repeats: Measure the true error from repeat captures, one subfolder an eye.
+        lesions: A folder of lesion masks, named like the photographs. Measure what each keeps.
+        condition: How inputs are made; one or several. The default is "clean" and "noisy", or
+            the camera alone if one is described.
+        metric: The groups of scores to measure; one or several.
+        noise: The lowest and highest noise of a camera, in grey levels.
+        jpeg: The lowest and highest JPEG quality of a camera.
+        captures: A folder of a camera's own pictures, to estimate both from.
+        masks: A folder of vessel masks, named like the photographs.
+        grey: Turn the photographs into BT.601 grey first.
+        whole_frame: Score the black surround too, as the papers do.
+        every: Take every Nth photograph or eye.
+        save_inputs: A folder to write the inputs to, for another tool to upscale.
+        outputs: One or several folders of such a tool's outputs, to score.
+        report: An HTML file to write, with pictures of the worst cases.
+        progress: Hears how many photographs or eyes are done, and how many there are.
+
+    Returns:
+        The scores, and a line for each file that was left out.
+
+    Raises:
+        InputError: If an argument cannot be used, or nothing could be scored.
+    """
+    photos, study = existing("photos", photos), _study(repeats, lesions)
+    noise, jpeg = as_range("noise", noise, 0, 255), as_range("jpeg", jpeg, 1, 100)
+    names, metrics = _chosen("condition", condition, CONDITIONS), _chosen("metric", metric, METRICS)
+    degrading = {"condition": names, "noise": noise, "jpeg": jpeg, "captures": captures}
+    for option, value in {
+        **degrading,
+        "masks": masks,
+        "grey": grey,
+        "whole-frame": whole_frame,
+    }.items():
+        if value and study != "degraded":
+            raise InputError(f"--{study} scores photographs as they are, so it takes no --{option}")
+    check_number("every", every, 1, 10**9, numbers.Integral)
+    page = None if report is None else as_path("report", report)
+    if page and page.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{page}: the report's name must end in .html")
+    folders = [existing("outputs", folder) for folder in _several(outputs)]
+    models = _several(model) or ([] if folders else ["fundus"])
+    scale = _own_scale(models) if scale is None else scale
+    check_number("scale", scale, 1, 8, numbers.Integral)
+    methods = open_models(models, scale, denoise)
+    save_to = None if save_inputs is None else as_path("save_inputs", save_inputs)
+    contenders = line_up(methods, folders, scale, save_to)
+
+    found = survey(photos, None if masks is None else existing("masks", masks), SMALLEST)
+    tally, camera = _Tally(found, contenders, pictures=bool(page)), None
+    degrades = {name: conditions.CONDITIONS[name] for name in names}
+    if noise or jpeg or captures:
+        seen = survey(existing("captures", captures), smallest=2 * SMALLEST) if captures else None
+        tally.errors += seen.errors if seen else []
+        pictures = seen.photographs if seen else []
+        camera, degrades["camera"] = conditions.of_camera(noise, jpeg, pictures, found.photographs)
+    if study == "degraded":
+        degrades = degrades or {name: conditions.CONDITIONS[name] for name in ("clean", "noisy")}
+    protocol = Protocol(study, scale, (*degrades,), metrics, grey, not whole_frame, denoise, camera)
+    if lesions is not None:
+        tasks = tally.lesion_tasks(existing("lesions", lesions), scale, every)
+    else:
+        tasks = (tally.repeat_tasks(protocol) if repeats else tally.trials(protocol, degrades))[
+            ::every
+        ]
+    for done, task in enumerate(tasks, 1):
+        tally.run(*task)
+        progress(done, len(tasks))
+    if not tally.scores:
+        raise InputError(tally.errors[0] if tally.errors else f"{lesions}: no mask marks anything")
+    results = [summarised(*key, images, tally.lesions[key]) for key, images in tally.scores.items()]
+    checksums = {name: method.checksum for name, method in methods.items() if name != "bicubic"}
+    evaluation = Evaluation(protocol, str(found), checksums, results, tally.errors)
+    if page:
+        write_report(page, evaluation, [*filter(None, tally.worst.values())], tally.edges_picture)
+    return evaluation
+
+
+class _Tally:
+    """Makes each study's tasks, and gathers what they find, by condition and model."""
+
+    def __init__(self, found: Survey, contenders: Contenders, *, pictures: bool) -> None:
+        self.found, self.contenders, self.pictures = found, contenders, pictures
+        self.errors = list(found.errors)
+        self.scores: dict[tuple[str, str], dict[str, Scores]] = defaultdict(dict)
+        self.lesions: dict[tuple[str, str], list[Lesion]] = defaultdict(list)
+        self.worst: dict[tuple[str, str], list[Case]] = defaultdict(list)
+        self.edges_picture: np.ndarray | None = None
+
+    def run(self, name: str, study: Callable[[], Iterable[Finding]]) -> None:
+        """What fails for one model is left out for all, so that the means compare."""
+        try:
+            findings = list(study())
+        except InputError as error:
+            self.errors.append(str(error))
+            return
+        for finding in findings:
+            key = finding.condition, finding.model
+            self.scores[key][name] = finding.scores
+            self.lesions[key] += finding.lesions
+            cases = sorted(self.worst[key] + finding.cases, key=lambda case: case.score)
+            self.worst[key] = cases[: WORST_LESIONS if finding.lesions else WORST_CASES]
+
+    def trials(self, protocol: Protocol, degrades: dict[str, conditions.Condition]) -> list[Task]:
+        def study(photograph: Photograph) -> Iterator[Finding]:
+            trial = Trial(photograph, self._name(photograph.path), protocol)
+            yield from trial.findings(degrades, self.contenders, self.pictures)
+            if self.pictures and self.edges_picture is None and "edges" in protocol.metrics:
+                self.edges_picture = trial.reference.edges_picture()
+
+        return [(self._name(p.path), partial(study, p)) for p in self.found.photographs]
+
+    def repeat_tasks(self, protocol: Protocol) -> list[Task]:
+        def study(photographs: list[Photograph]) -> Iterable[Finding]:
+            eye = Eye(photographs, self.errors.append)
+            if len(eye.captures) < 2:
+                return []
+            root = self.found.folder
+            return repeat_study.findings(eye, root, protocol, self.contenders, self.pictures)
+
+        if not (eyes := self.found.eyes()):
+            raise InputError(f"{self.found.folder}: needs a subfolder with two captures of an eye")
+        self.errors += self.found.single_captures()
+        return [(self._name(eye[0].path.parent), partial(study, eye)) for eye in eyes]
+
+    def lesion_tasks(self, folder: Path, scale: int, every: int) -> list[Task]:
+        masks, errors = match_lesion_masks(self.found, folder)
+        self.errors += errors
+        common = scale, self.contenders, self.pictures
+        named = [(self._name(photograph.path), photograph) for photograph in masks][::every]
+        return [(name, partial(marked.findings, p, masks[p], name, *common)) for name, p in named]
+
+    def _name(self, path: Path) -> str:
+        root = self.found.folder
+        return path.resolve().name if path == root else path.relative_to(root).as_posix()
+
+
+def _study(repeats: bool, lesions: Place | None) -> str:
+    if repeats and lesions is not None:
+        raise InputError("--repeats and --lesions are two studies; run one at a time")
+    return "repeats" if repeats else "degraded" if lesions is None else "lesions"
+
+
+def _several(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [] if value is None else [value]
+
+
+def _chosen(name: str, value: str | Sequence[str], choices: tuple[str, ...]) -> tuple[str, ...]:
+    for choice in _several(value):
+        check_choice(name, choice, choices)
+    return tuple(_several(value))
+
+
+def _own_scale(models: list[Any]) -> int:
+    """A shipped model's name has none."""
+    own = (m for m in models if not isinstance(m, str | os.PathLike) or Path(m).suffix)
+    return next((int(get_method(model).scale) for model in own), 2)
