@@ -66,8 +66,9 @@ def train(photos: Path, output: Path, **options: Any) -> None:
     lower of that model's and bicubic's. A change that fails this is cut back or undone.
     """
     with progress_bar("Training", log=True) as progress:
-        listeners = {"progress": progress, "notify": click.echo, "on_error": _pass_over}
-        training = retina_tf.train(photos, output, **listeners, **options)
+        training = retina_tf.train(
+            photos, output, progress=progress, notify=click.echo, on_error=_pass_over, **options
+        )
     if options["captures"]:
         click.echo(f"Camera: {training.camera}")
     against = "eyes, against their other captures" if options["repeats"] else "photographs"

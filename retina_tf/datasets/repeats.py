@@ -33,12 +33,12 @@ class Square:
         left, top = np.rint(self.matrix[:, 2]).astype(int)
         return tuple(slice(zoom * at, zoom * (at + self.side)) for at in (top, left))  # type: ignore[return-value]
 
-    def levels(self, zoom: int = 1) -> np.ndarray:
-        """RGB floats up to 255."""
+    def levels(self, zoom: int = 1, aperture: float = 0) -> np.ndarray:
+        """RGB floats up to 255, enlarged as by `interpolated`."""
         corners = self.matrix @ [[0, 0, self.side, self.side], [0, self.side] * 2, [1] * 4]
         left, top = np.maximum(corners.min(axis=1) - CONTEXT, 0).astype(int)
         right, bottom = (corners.max(axis=1) + CONTEXT).astype(int)
-        around = interpolated(self.capture.levels(np.s_[top:bottom, left:right]), zoom)
+        around = interpolated(self.capture.levels(np.s_[top:bottom, left:right]), zoom, aperture)
         turn, shift = self.matrix[:, :2], self.matrix[:, 2] - (left, top)
         if np.array_equal(turn, np.eye(2)):
             x, y = zoom * shift.astype(int)
@@ -121,14 +121,19 @@ class Eye:
             if len(squares := self.squares([path, other], centre, 32)) == 2:
                 greens = (square.levels()[..., 1] for square in squares)
                 likenesses.append(_agreement(*(x - fields.blur(x, 0.7) for x in greens))[1])
-        return bool(likenesses) and np.median(likenesses) > SAME_GRAIN
+        return bool(likenesses and np.median(likenesses) > SAME_GRAIN)
 
 
-def interpolated(levels: np.ndarray, zoom: int) -> np.ndarray:
-    """Enlarged by its cosine series, which weakens neither detail nor noise."""
+def interpolated(levels: np.ndarray, zoom: int, aperture: float = 0) -> np.ndarray:
+    """Enlarged by its cosine series, which weakens neither detail nor noise.
+
+    The blur of a square `aperture`, in pixels, is undone.
+    """
     if zoom == 1:
         return levels
     series = scipy.fft.dctn(levels, axes=(0, 1), norm="forward")
+    down, across = (np.sinc(aperture * np.arange(side) / (2 * side)) for side in levels.shape[:2])
+    series /= np.outer(down, across)[..., None]
     return scipy.fft.idctn(series, s=zoom * np.array(levels.shape[:2]), axes=(0, 1), norm="forward")
 
 

@@ -68,6 +68,6 @@ def _mean_of(
         if (counted := region[rows][inner, inner]).any():
             local = np.atleast_3d(measure(levels(reference[rows]), levels(image[rows])))
             means = cv2.mean(local[inner, inner], counted.astype(np.uint8))
-            pixels = np.count_nonzero(counted)
+            pixels = int(np.count_nonzero(counted))
             total, count = total + pixels * sum(means) / local.shape[2], count + pixels
     return total / count if count else np.nan

@@ -34,6 +34,7 @@ from retina_tf.fusion import fields
 SIDE, MARGIN = 64, 12  # of a square that is scored, and around it, in the captures' pixels
 MOST_SQUARES = 64  # for a pair of captures
 MISFIT = 2.5  # times the usual: more is a glint, dust, or a vessel that moved
+PHOTOSITE = 0.8  # its usual width, in pixels. The retina is that much sharper than a capture
 TEXTURE = 0.75, 3  # the band, in the captures' pixels
 LEAST_ERROR = 0.02  # of the noise: an estimate can come out at zero or less
 HIDDEN = 5 / 3  # of white noise, what LIGHT takes over what lies between it and half of it
@@ -43,10 +44,12 @@ Sums = dict[str, np.ndarray]
 class Target:
     """What another capture shows in a square of the input, at the input's light and contrast."""
 
-    def __init__(self, own: Square, other: Square, contrast: float, zoom: int) -> None:
-        self.square, self.zoom = own, zoom
+    def __init__(self, own: Square, other: Square, contrast: float, scale: int) -> None:
+        self.square, self.scale = own, scale
+        self.zoom = zoom = max(scale, 2)  # on a finer grid, warping loses nothing
+        aperture = max(PHOTOSITE**2 - scale**-2, 0) ** 0.5  # beyond an output pixel's own
         self.weight = 1 / contrast  # so that each capture's noise counts alike in both turns
-        given, seen = own.levels(zoom), contrast * other.levels(zoom)
+        given, seen = own.levels(zoom, aperture), contrast * other.levels(zoom, aperture)
         self.levels = relit(seen, given, zoom)
         self._noise = self._error(given) / 2
         # Matching the light hides the broadest noise, which is taken to be like the next finer.
@@ -54,8 +57,8 @@ class Target:
         self._hidden = HIDDEN * _energies(finer) / 2
         self._texture = _texture(self.levels)
 
-    def cut(self, output: np.ndarray, scale: int) -> np.ndarray:
-        return interpolated(levels(output[self.square.window(scale)]), self.zoom // scale)
+    def cut(self, output: np.ndarray) -> np.ndarray:
+        return interpolated(levels(output[self.square.window(self.scale)]), self.zoom // self.scale)
 
     def sums(self, square: np.ndarray) -> Sums:
         return {
@@ -88,11 +91,11 @@ def findings(
         plain = Given(Path("repeats", "plain", name), as_samples(eye.captures[path].image))
         planting = _planted(plain.samples, name) if "lesions" in protocol.metrics else None
         for model, upscale in contenders.items():
-            squares = _cut(upscale(plain), targets, scale)
+            squares = _cut(upscale(plain), targets)
             sums = [target.sums(square) for target, square in zip(targets, squares, strict=True)]
             errors = np.array([each["error"].sum() for each in sums])
             if planting:
-                marked = _cut(upscale(planting[1]), targets, scale)
+                marked = _cut(upscale(planting[1]), targets)
                 for target, before, after in zip(targets, squares, marked, strict=True):
                     sums.append(target.mark_sums(planting[0], before - after))
             for key, value in (item for each in sums for item in each.items()):
@@ -116,7 +119,7 @@ def _turns(
     eye: Eye, pairs: Iterator[tuple[Path, Path]], scale: int
 ) -> Iterator[tuple[Path, list[Target]]]:
     """Each capture of each pair, with the other as its target."""
-    side, zoom = SIDE + 2 * MARGIN, max(scale, 2)  # a finer grid, on which warping loses nothing
+    side = SIDE + 2 * MARGIN
     for pair in pairs:
         turns = pair, pair[::-1]
         places = [[eye.squares(turn, at, side) for turn in turns] for at in eye.centres(SIDE)]
@@ -128,7 +131,7 @@ def _turns(
         for turn, ratios in enumerate((contrasts[agrees], 1 / contrasts[agrees])):
             squares = (places[n][turn] for n in spread[agrees])
             both = zip(squares, ratios.tolist(), strict=True)
-            yield pair[turn], [Target(own, other, ratio, zoom) for (own, other), ratio in both]
+            yield pair[turn], [Target(own, other, ratio, scale) for (own, other), ratio in both]
 
 
 def _compared(own: Square, other: Square) -> tuple[float, float]:
@@ -149,8 +152,8 @@ def _planted(samples: np.ndarray, name: str) -> tuple[lesions.Marks, Given]:
     return marks, Given(Path("repeats", "planted", name), pixels.from_float(planted, samples.dtype))
 
 
-def _cut(output: np.ndarray, targets: list[Target], scale: int) -> list[np.ndarray]:
-    return [target.cut(output, scale) for target in targets]
+def _cut(output: np.ndarray, targets: list[Target]) -> list[np.ndarray]:
+    return [target.cut(output) for target in targets]
 
 
 def _scores(ours: Sums, bicubic: Sums) -> Scores:

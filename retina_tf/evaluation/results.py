@@ -175,7 +175,8 @@ def summarised(
     condition: str, model: str, images: dict[str, Scores], lesions: list[Lesion]
 ) -> Result:
     """Each mean is over the images that have that score. One of lesions is over the lesions."""
-    means, intervals = {}, {}
+    means: Scores = {}
+    intervals: dict[str, Interval] = {}
     for name in ["contrast"] if lesions else COLUMNS:
         if scored := [s for s in images.values() if math.isfinite(s.get(name, np.nan))]:
             values, weights = np.transpose([(s[name], s.get("lesions", 1)) for s in scored])

@@ -55,8 +55,8 @@ class Feed:
         if stage.dots is not None:
             supply = [(x, replace(p, marks=replace(p.marks, dots=stage.dots))) for x, p in supply]  # type: ignore
         streams = [
-            pipeline.batches(*source, seed=self.seed + (number << 32), **options)
-            for number, source in enumerate(supply)
+            pipeline.batches(patches, pairing, seed=self.seed + (number << 32), **options)
+            for number, (patches, pairing) in enumerate(supply)
         ]
         return tf.data.Dataset.zip(*streams).map(_interleaved).prefetch(4)
 
