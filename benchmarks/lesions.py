@@ -5,14 +5,15 @@ from pathlib import Path
 import click
 import cv2
 import numpy as np
-from scipy import ndimage
 from tables import print_table
 
 import retina_tf
 from retina_tf.data.patches import to_bytes
-from retina_tf.datasets import Photograph, find_photographs
+from retina_tf.datasets import field_of_view, find_photographs
 from retina_tf.evaluation import conditions, lesions
 from retina_tf.evaluation.fidelity import psnr
+from retina_tf.evaluation.marked import find_spots
+from retina_tf.fusion.fields import reduced
 from retina_tf_cli.terminal import FOLDER
 
 CROP, IDRID_REDUCTION = 480, 0.35  # which hides IDRiD's own compression
@@ -77,34 +78,23 @@ def scores(references, degrade, models, scale, size=1, depth=1, channel=1):
 
 
 def microaneurysms(idrid, reduction=IDRID_REDUCTION):
-    """A reduced photograph with the labels of its microaneurysms, and of a ring around each."""
+    """Each photograph, reduced, with its marked microaneurysms."""
     for photograph in find_photographs(idrid):
-        mask = next(idrid.rglob(f"{photograph.path.stem}_MA.*"))
         image, _ = photograph.read()
-        size = [round(side * reduction / 12) * 12 for side in image.shape[1::-1]]
-        marked = np.float32(Photograph(mask).read()[0].any(axis=2))
-        image, marked = (cv2.resize(x, size, interpolation=cv2.INTER_AREA) for x in (image, marked))
-        spots, _ = ndimage.label(marked > 0.5)
-        near, far = (
-            ndimage.maximum_filter(spots, round(side * reduction / IDRID_REDUCTION) | 1)
-            for side in (5, 11)
+        marked = photograph.read_mask(
+            next(idrid.rglob(f"{photograph.path.stem}_MA.*")), image.shape
         )
-        yield np.float32(image), spots, np.where(near, 0, far)
-
-
-def spot_depths(green, spots, rings):
-    """Of each labelled spot below its ring."""
-    found = np.intersect1d(spots, rings)[1:]
-    ring, spot = (ndimage.mean(green[at > 0], at[at > 0], found) for at in (rings, spots))
-    return ring - spot
+        size = [round(side * reduction / 12) * 12 for side in image.shape[:2]]
+        image, marked = (reduced(x, size) for x in (image, np.float32(marked)))
+        yield np.float32(image), find_spots(marked > 0.5, field_of_view(image))
 
 
 def real_contrast(cases, degrade, models, scale):
     """For each model: the lesions' summed depth in green, as a share of the reference's."""
     depths = []
-    for image, spots, rings in cases:
+    for image, spots in cases:
         outputs = image, *upscaled(image, degrade, models, scale)
-        depths.append([spot_depths(x[..., 1], spots, rings).sum() for x in outputs])
+        depths.append([sum(spot.depth(x, 1) for spot in spots) for x in outputs])
     reference, *outputs = np.sum(depths, axis=0)
     return np.array(outputs) / reference
 

@@ -1,44 +1,34 @@
-"""What happens to photographs as the camera gave them: real microaneurysms, and the grain."""
+"""What `evaluate --lesions` does not show: microaneurysms of a few pixels, and the grain."""
 
 import click
 import cv2
 import numpy as np
-from lesions import microaneurysms, spot_depths
-from scipy import ndimage
+from lesions import microaneurysms
 from tables import print_table
 
 import retina_tf
 from retina_tf.data.patches import to_bytes
 from retina_tf.datasets import field_of_view, find_photographs
+from retina_tf.evaluation.marked import LEAST_DEPTH
 from retina_tf.fusion.fields import blur
 from retina_tf_cli.terminal import FOLDER
 
-MARGIN, BLOCK, LEAST_DEPTH = 32, 32, 3  # input pixels twice, and grey levels
-CASES = {
-    "as they are": (1, 0),
-    "reduced to a third": (1 / 3, 0),
-    "the same, with noise": (1 / 3, 4),
-}
+BLOCK = 32  # input pixels
+NOISES = {"reduced to a third": 0, "the same, with noise": 4}
 
 
-def greens(image, models):
-    return [np.float32(retina_tf.upscale(image, 2, model)[..., 1]) for model in models]
-
-
-def lesion_shares(idrid, models, reduction, noise):
+def lesion_shares(cases, models, noise):
     """For each model but bicubic, each lesion's depth over its depth with bicubic.
 
-    A lesion that bicubic shows under LEAST_DEPTH deep without the noise is left out.
+    What the noise adds to bicubic's depth is taken off both.
     """
     rng, depths = np.random.default_rng(0), []
-    for image, spots, rings in microaneurysms(idrid, reduction):
-        for label, extent in enumerate(ndimage.find_objects(spots), 1):
-            box = tuple(slice(max(at.start - MARGIN, 0), at.stop + MARGIN) for at in extent)
-            spot, ring = ((x[box] == label).repeat(2, 0).repeat(2, 1) * 1 for x in (spots, rings))
-            noisy = image[box] + rng.normal(0, noise, image[box].shape)
-            outputs = greens(to_bytes(image[box]), ["bicubic"]) + greens(to_bytes(noisy), models)
-            depths.append([spot_depths(green, spot, ring).sum() for green in outputs])
-    plain, bicubic, *ours = np.transpose(depths)
+    for image, spots in cases:
+        noisy = to_bytes(image + rng.normal(0, noise, image.shape))
+        runs = (to_bytes(image), "bicubic"), *((noisy, model) for model in models)
+        outputs = (retina_tf.upscale(given, 2, model) for given, model in runs)
+        depths.append([[spot.depth(output, 2) for spot in spots] for output in outputs])
+    plain, bicubic, *ours = np.hstack(depths)
     kept = plain >= LEAST_DEPTH
     return [1 + (depth - bicubic)[kept] / plain[kept] for depth in ours]
 
@@ -55,7 +45,8 @@ def grain(image, models):
     green, inside = np.float32(image[..., 1]), blocks(field, BLOCK).all(axis=1)
     structure = blocks(blur(green, 2) - blur(green, 6), BLOCK).std(axis=1)
     quiet = inside & (structure <= np.percentile(structure[inside], 33))
-    return [blocks(x - blur(x, 2), 2 * BLOCK)[quiet].std() for x in greens(image, models)]
+    greens = (np.float32(retina_tf.upscale(image, 2, model)[..., 1]) for model in models)
+    return [blocks(x - blur(x, 2), 2 * BLOCK)[quiet].std() for x in greens]
 
 
 @click.command(help=__doc__)
@@ -65,8 +56,9 @@ def grain(image, models):
 @click.option("--every", default=1, help="Take every Nth of each folder of PHOTOS.")
 def main(photos, idrid, names, every):
     models, rows = ("bicubic", *names), []
-    for case, settings in CASES.items() if idrid else ():
-        shares = lesion_shares(idrid, models, *settings)
+    cases = list(microaneurysms(idrid, 1 / 3)) if idrid else []
+    for case, noise in NOISES.items() if cases else ():
+        shares = lesion_shares(cases, models, noise)
         cells = [f"{x.mean():.3f} ({np.percentile(x, 5):.3f})" for x in shares]
         rows.append([f"{len(shares[0])} microaneurysms, {case}", *cells])
     for folder in photos:

@@ -33,6 +33,9 @@ COLUMNS = {  # heading and format
     "contrast_p5": ("5th percentile", ".3f"),
     "contrast_lowest": ("lowest", ".3f"),
 }
+GRAIN = (
+    " Removing a photograph's own grain counts as error here; --repeats measures the true error."
+)
 
 
 @dataclass(frozen=True)
@@ -130,7 +133,8 @@ class Evaluation:
         denoise = f" and --denoise {p.denoise:g}" * (p.denoise != 1)
         spread = " ± is the 95% confidence interval." * (count > 1)
         camera = f" The camera has {p.camera}." * bool(p.camera)
-        return f"Means of {count} {noun} at ×{p.scale}{denoise}, {how}.{camera}{spread}"
+        grain = GRAIN * bool(p.denoise and {"clean", "aliased"} & {*p.conditions})
+        return f"Means of {count} {noun} at ×{p.scale}{denoise}, {how}.{camera}{spread}{grain}"
 
     def table(self) -> list[list[str]]:
         """Headings, then a row of text for each result, with its intervals in a row beneath."""
