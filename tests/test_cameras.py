@@ -109,9 +109,8 @@ def test_repeat_captures_alone_adapt_a_model(cli, retina, tmp_path):
     scene, rng = cv2.GaussianBlur(np.float32(retina), (0, 0), 1.2), np.random.default_rng(0)
 
     def capture(image):
-        """With banding, which no recipe knows."""
-        bands = rng.normal(0, 4, (bursts.SIDE, 1, 1))
-        return bursts.as_bytes(bursts.sensed(image, 1, rng.integers(999)) + bands)
+        """With more noise than the shipped model removes."""
+        return bursts.sensed(image, 12, rng.integers(999))
 
     for eye, turned in enumerate((scene, scene[::-1], scene[:, ::-1])):
         (tmp_path / "eyes" / str(eye)).mkdir(parents=True)

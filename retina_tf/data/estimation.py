@@ -75,8 +75,12 @@ def jpeg_quality(image: np.ndarray) -> int | None:
 
 
 def _patches(photographs: Sequence[Photograph], **options: Any) -> np.ndarray:
-    """From dark to bright."""
-    patches = sample_patches(photographs, size=SIDE, count=PATCHES, **options)[:PATCHES]
+    """From dark to bright. The field's rim is avoided, since it would pass for noise."""
+    patches = sample_patches(photographs, size=SIDE, count=2 * PATCHES, **options)
+    patches = np.random.default_rng(0).permutation(patches)  # so that every photograph has a part
+    blocks = patches[..., 1].reshape(-1, SIDE // 8, 8, SIDE // 8, 8).mean(axis=(2, 4))
+    is_on_rim = blocks.min(axis=(1, 2)) < np.median(blocks, axis=(1, 2)) / 2
+    patches = patches[np.argsort(is_on_rim, kind="stable")[:PATCHES]]
     return patches[np.argsort(patches.mean(axis=(1, 2, 3)))].astype(np.float32)
 
 

@@ -42,7 +42,8 @@ class Pairing:
         inner = np.s_[margin : margin + side, margin : margin + side]
 
         def captured(image: tf.Tensor) -> tf.Tensor:
-            return steps.Round()(self.finish(self.degrade(image, degrade_seed), finish_seed), seed)
+            low = _traced(self.degrade)(image, degrade_seed)
+            return steps.Round()(self.finish(low, finish_seed), seed)
 
         example = {
             "input": captured(seen),
@@ -72,10 +73,10 @@ def examples(
     return tf.data.Dataset.counter(start).map(make)
 
 
-@functools.lru_cache(16)
-def _traced(pairing: MakeExample) -> MakeExample:
-    """Tracing takes seconds, so validation and every stage share one."""
-    return tf.function(pairing.__call__, autograph=False)  # type: ignore[operator]
+@functools.lru_cache(32)
+def _traced(step: Callable) -> Callable:
+    """Tracing takes seconds, so a twin, validation and every stage share one."""
+    return tf.function(step.__call__, autograph=False)  # type: ignore[operator]
 
 
 def batches(

@@ -9,6 +9,7 @@ from retina_tf.models import parts
 from retina_tf.models.probing import TOLERANCE, Probed, noise
 
 LARGEST_HALO = 16  # for a model that sees further, or the whole image
+LEVEL_ENOUGH = 2e-6  # an eighth of a 16-bit level, and about where float32's rounding begins
 
 
 class Core:
@@ -42,8 +43,8 @@ class Core:
             return offset().numpy().ravel()
 
         values = np.concatenate([bias.numpy() for bias in biases]).astype(np.float64)
-        for _ in range(6):  # Newton's steps; a second is needed only if a ReLU switches
-            if np.abs(excess := offset_at(values)).max() < 3e-7:
+        for _ in range(6):  # Newton's steps; more than two are needed only if a ReLU switches
+            if np.abs(excess := offset_at(values)).max() < LEVEL_ENOUGH:
                 return
             slopes = scipy.optimize.approx_fprime(values, offset_at, 2e-3)
             values -= np.linalg.lstsq(slopes, excess, rcond=3e-3)[0]
