@@ -1,9 +1,9 @@
 """Convert the default WLS kernel to the TFLite file that `--model wls` runs."""
 
+from retina_tf.models.convert import stated, to_file, to_graph
 from retina_tf.runtime import Contract
 from retina_tf.upscaling.wls import KERNEL_FILE
 from retina_tf.wls import DEFAULT, cubics
-from retina_tf_export.convert import stated, to_file, to_graph
 
 TILE = 130  # two cover a slice of 256 pixels and its margins
 

@@ -58,7 +58,8 @@ def test_depth_and_channels_survive(codec, dtype, channels, upscaled, tmp_path):
     else:
         options = {"level": 0} if codec == "jpeg2k" else {}
         (tmp_path / "a").write_bytes(getattr(imagecodecs, f"{codec}_encode")(image, **options))
-    output = imagecodecs.imread(upscaled("a"), codec="tiff" if codec == "tiff" else "png")
+    decode = imagecodecs.tiff_decode if codec == "tiff" else imagecodecs.png_decode
+    output = decode(upscaled("a").read_bytes())
     assert output.dtype == dtype
     assert np.array_equal(output, retina_tf.upscale(image))
 

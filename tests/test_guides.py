@@ -5,6 +5,7 @@ import shlex
 import shutil
 from pathlib import Path
 
+import bursts
 import pytest
 from PIL import Image
 
@@ -15,11 +16,17 @@ PAGES = [ROOT / "README.md", *(ROOT / "docs" / f"{name}.md" for name in GUIDES)]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_examples_run(page, cli, photos, crop, tmp_path, monkeypatch):
+def test_the_examples_run(page, cli, photos, retina, crop, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Image.fromarray(crop).save("photo.jpg")
     for folder in ("photos", "archive", "scans", "captures"):
         shutil.copytree(photos / "images", folder)
+    for eye, scene in enumerate((retina, retina[::-1])):
+        Path("eyes", str(eye)).mkdir(parents=True)
+        for number, frame in enumerate(bursts.burst(scene, 2)):
+            Image.fromarray(frame).save(f"eyes/{eye}/{number}.png")
+    shutil.copytree("eyes", "other-eyes")
+    shutil.copytree(photos / "manual1", "marks")
     text = page.read_text("utf-8").replace("\nother-tool ", "\nretina-tf upscale ")
     names, count = {}, 0
     for language, block in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):

@@ -70,6 +70,7 @@ def test_threads_change_no_pixel(at_once):
 def test_wrong_threads_and_devices_are_named(wrong, tmp_path):
     for use in (
         lambda: retina_tf.upscale(FRAME, **wrong),
+        lambda: retina_tf.fuse([FRAME], **wrong),
         lambda: upscale_files(tmp_path, tmp_path / "out", **wrong),
         lambda: fuse_files(tmp_path, tmp_path / "out", **wrong),
     ):

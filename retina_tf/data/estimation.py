@@ -16,7 +16,7 @@ from retina_tf.data.steps import Blur, Jpeg, Noise, Range, Round
 from retina_tf.datasets import Photograph
 
 MOST_PICTURES = 24
-SIDE, PATCHES = 48, 64  # that the statistics come from
+SIDE, PATCHES = 48, 100  # that the statistics come from
 SCENE = Turned((1, 1), degrained=True)  # or the sharp photographs' own grain would hide as much
 SPREAD = (0.8, 1.2)  # of the noise around its estimate, since exposures differ
 COLOURS = np.array([[1, 0, 0], [0, 1, 0], [0, 0, 1], [1, -1, 0], [0, -1, 1], [1, 1, 1]], "f")
@@ -115,6 +115,6 @@ def _detail(patches: np.ndarray) -> np.ndarray:
     for patch in patches:
         pyramid = [patch, *(cv2.GaussianBlur(patch, (0, 0), sigma) for sigma in (0.6, 1.1, 2))]
         strengths.append(np.abs(np.diff(pyramid, axis=0) @ COLOURS.T).mean(axis=(1, 2)))
-    # A low quantile, because the other patches hold vessels.
-    halves = np.quantile(np.reshape(strengths, (2, len(patches) // 2, -1)), 0.4, axis=1)
-    return np.log(halves + 0.05).ravel()
+    halves = np.sort(np.reshape(strengths, (2, len(patches) // 2, -1)), axis=1)
+    quieter = halves[:, : len(patches) // 3]  # the other patches hold vessels
+    return np.log(quieter.mean(axis=1) + 0.05).ravel()

@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 
 from retina_tf.core.errors import InputError
+from retina_tf.core.limit import at_most
 from retina_tf.core.threads import raise_if_stopped
 from retina_tf.fusion import MOST_FRAMES, REFERENCES, SURPLUS, choose, register, weigh
 from retina_tf.fusion.capture import Capture
 from retina_tf.fusion.merge import merge
 from retina_tf.fusion.resolve import resolve
 from retina_tf.fusion.view import Guide, View
-from retina_tf.upscaling.checks import check_number, checked_image
+from retina_tf.upscaling.checks import check_bits, check_number, checked_image
 from retina_tf.upscaling.methods import Method, get_method
 
 DARK = 0.55  # of the reference's brightness, or of the eye's usual frame if that is darker
@@ -25,16 +26,29 @@ FAINT = 0.4  # of its contrast
 
 @dataclass(frozen=True)
 class Use:
-    """What became of one frame."""
+    """What became of one frame.
 
-    share: float  # of the result, over the reference's field. All frames' add up to 1
-    reason: str | None = None  # why it was left out
+    Attributes:
+        share: Of the result, over the reference's field. All frames' add up to 1.
+        reason: Why it was left out, or None.
+    """
+
+    share: float
+    reason: str | None = None
 
 
 @dataclass(frozen=True)
 class Fusion:
+    """What `fuse` made.
+
+    Attributes:
+        image: In the reference's sample type and channels.
+        reference: The index of the frame whose grid, brightness and colour the image has.
+        frames: One for each frame, in order.
+    """
+
     image: np.ndarray
-    reference: int  # the index of the frame whose grid, brightness and colour the image has
+    reference: int
     frames: list[Use]
 
 
@@ -47,18 +61,34 @@ def fuse(
     denoise: float = 1.0,
     bits: int | None = None,
     most_frames: int = MOST_FRAMES,
+    threads: int | None = None,
+    device: str = "cpu",
 ) -> Fusion:
     """Merge several captures of one eye into one enlarged picture.
 
-    `frames` are images as `upscale` takes them. They are read once, so a generator of any length
-    will do, and the best `most_frames` are merged. `reference` is "best" or "first".
-    The other arguments are `upscale`'s. A frame that does not match the reference is left out.
+    Args:
+        frames: Images as `upscale` takes them. They are read once, so a generator of any length
+            will do. One that does not match the reference is left out.
+        scale: As in `upscale`.
+        model: As in `upscale`.
+        reference: "best" or "first": the frame whose grid, brightness and colour the result has.
+        denoise: As in `upscale`.
+        bits: As in `upscale`.
+        most_frames: How many of the best frames are merged, up to 256.
+        threads: As in `upscale`.
+        device: As in `upscale`.
+
+    Returns:
+        The picture, and what became of each frame.
+
+    Raises:
+        InputError: If there are no frames, or an argument cannot be used.
     """
-    method = get_method(model, scale, denoise)
+    method = get_method(model, scale, denoise, device)
     check_choices(reference, most_frames)
-    if bits is not None:
-        check_number("bits", bits, 1, 16, numbers.Integral)
-    return fuse_captures(_captures(frames, bits), method, reference, most_frames)[0]
+    check_bits(bits)
+    with at_most(threads):
+        return fuse_captures(_captures(frames, bits), method, reference, most_frames)[0]
 
 
 def check_choices(reference: str, most_frames: int) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 import tensorflow as tf
 
 from retina_tf.core.errors import InputError
+from retina_tf.core.quiet import check_keras_backend, start_tensorflow
 from retina_tf.data.cameras import Camera
 from retina_tf.data.grain import GrainMeter
 from retina_tf.datasets.options import Place, Range, as_path
@@ -128,6 +129,8 @@ def train(
         InputError: If an argument cannot be used, or `output` holds another run.
     """
     given = locals()
+    check_keras_backend()
+    start_tensorflow()
     settings = Settings(**{field.name: given[field.name] for field in fields(Settings)})
     record = Record(as_path("output", output), provenance.described(settings))
     data, errors = Data(settings), []
