@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from retina_tf.training.trainer import train
     from retina_tf.upscaling.methods import upscale
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 __all__ = ["InputError", "evaluate", "fuse", "load_model", "train", "upscale", "wls"]
 _MODULES = {
     "evaluate": "evaluation.evaluator",

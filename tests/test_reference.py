@@ -21,5 +21,5 @@ def test_every_parameter_and_result_is_described(name):
         assert "\nReturns:\n" in docstring
     is_error = inspect.isclass(thing) and issubclass(thing, Exception)
     for parameter in [] if is_error else inspect.signature(thing).parameters:
-        assert f"{parameter}: " in docstring
+        assert f"{parameter}: " in docstring or f"`{parameter}`" in docstring
     assert not dataclasses.is_dataclass(thing) or "\nAttributes:\n" in docstring

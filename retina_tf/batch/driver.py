@@ -27,11 +27,21 @@ _PATH = str | os.PathLike
 
 @dataclass(frozen=True)
 class Summary:
+    """How many files a run dealt with in each way.
+
+    Attributes:
+        written: Outputs that were made.
+        skipped: Those that were made before, from the same source and in the same way.
+        failed: Sources that could not be used. The manifest gives each cause.
+        passed_over: Files that are not images, or are earlier outputs.
+        replaced: Those of `written` that took an existing file's place.
+    """
+
     written: int
-    skipped: int  # made before, from the same source and in the same way
+    skipped: int
     failed: int
-    passed_over: int  # not images, or earlier outputs
-    replaced: int = 0  # those of `written` that took an existing file's place
+    passed_over: int
+    replaced: int = 0
 
 
 @dataclass(frozen=True)

@@ -45,7 +45,8 @@ def fuse_files(
 ) -> Summary:
     """What `retina-tf fuse` does. A bad eye is counted and recorded, not raised.
 
-    The arguments that are not listed are `upscale_files`'s.
+    As in `upscale_files`: `scale`, `model`, `denoise`, `bits`, `format`, `overwrite`, `manifest`,
+    `threads`, `device`, `scheduler`, `executor` and `progress`.
 
     Args:
         inputs: The files of one eye, or folders in which each subfolder or video is an eye.

@@ -1,7 +1,6 @@
 """Run one job, such as to upscale a file. This runs on a thread, or on a cluster's worker."""
 
 import errno
-import hashlib
 import io
 import os
 from collections.abc import Callable
@@ -26,10 +25,7 @@ from retina_tf.images import formats
 from retina_tf.images.files import is_damaged, read_picture, write_picture
 from retina_tf.images.picture import Frame, NotAnImage, Picture, Unusable
 from retina_tf.images.ranges import through
-from retina_tf.models import MODELS, NETWORKS
 from retina_tf.upscaling.methods import Method, get_method
-
-_UNTRAINED_SINCE = "0.3.0"  # raise it when what `wls` or `bicubic` computes is changed
 
 
 class DiskFull(Exception):
@@ -49,11 +45,7 @@ class Options:
 
     def method(self) -> Method:
         model = "fundus" if self.model is None else self.model
-        method = get_method(model, self.scale, self.denoise, self.device)
-        if isinstance(model, str) and model in MODELS.keys() - NETWORKS:  # outlast a new version
-            checksum = hashlib.sha256(f"{model} {_UNTRAINED_SINCE}".encode()).hexdigest()
-            return replace(method, checksum=checksum)
-        return method
+        return get_method(model, self.scale, self.denoise, self.device)
 
     def reference_rule(self) -> str | None:
         """How a fusion chooses its reference."""

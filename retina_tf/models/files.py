@@ -17,8 +17,15 @@ Model: TypeAlias = str | os.PathLike | keras.Model
 def load_model(model: Model = "fundus", scale: int | None = None) -> keras.Model:
     """A Keras model from float32 NHWC RGB in 0-1, of any size, to `scale` times that size.
 
-    `model` is a shipped network's name, for which the scale defaults to 2, or the path of a
-    `.keras` file, which carries its own.
+    Args:
+        model: A shipped network's name, or the path of a `.keras` file.
+        scale: 1 to 4. The default is 2, or the file's own.
+
+    Returns:
+        A model of your own to call, edit or train.
+
+    Raises:
+        InputError: If there is no such model, or it has another scale.
     """
     loaded = _read(model, scale)
     if not (isinstance(model, str) and model in NETWORKS):

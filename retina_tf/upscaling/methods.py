@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from retina_tf import __version__
 from retina_tf.core import pixels
 from retina_tf.core.errors import InputError
 from retina_tf.core.limit import at_most
@@ -24,6 +23,7 @@ from retina_tf.upscaling.networks import open_network
 from retina_tf.upscaling.wls import magnify_image
 
 LARGEST_SCALE = 16
+UNTRAINED_SINCE = "0.3.0"  # raise it when what `wls` or `bicubic` computes is changed
 Enlarge = Callable[[np.ndarray, float, float], np.ndarray]  # grey or RGB HxWxC, factor, dim gain
 
 
@@ -37,14 +37,22 @@ def upscale(
     threads: int | None = None,
     device: str = "cpu",
 ) -> np.ndarray:
-    """Enlarge a photograph, and return the same sample type and channels.
+    """Enlarge a photograph, and remove its noise.
 
-    `image` is HxW or HxWxC (grey or RGB, with or without alpha); uint8, uint16, or float in 0-1.
-    `scale` is any factor from 1, which only denoises, to 16. It defaults to 2, or to a model's own.
-    `model` is a name from `retina-tf models`, a `.keras` or `.tflite` file, or a Keras model.
-    `denoise` runs from 0, which leaves the grain as bicubic does, to 1, all that a network removes.
-    `bits` is how many of a uint16 sample's bits are in use. It is measured if it is not given.
-    `threads` defaults to one for each core. `device` is "cpu" or "gpu", where a network runs.
+    Args:
+        image: HxW or HxWxC, grey or RGB, with or without alpha; uint8, uint16, or float in 0-1.
+        scale: Any factor from 1, which only denoises, to 16. The default is 2, or a model's own.
+        model: A name from `retina-tf models`, a `.keras` or `.tflite` file, or a Keras model.
+        denoise: From 0, which leaves the grain as bicubic does, to 1, all that a network removes.
+        bits: How many of a uint16 sample's bits are in use. It is measured if it is not given.
+        threads: The most to use. The default is one for each core.
+        device: "cpu" or "gpu", where a network runs.
+
+    Returns:
+        A new array, with the same sample type and channels.
+
+    Raises:
+        InputError: If an argument cannot be used.
     """
     with at_most(threads):
         return get_method(model, scale, denoise, device)(image, bits)
@@ -94,7 +102,7 @@ def get_method(
     if isinstance(model, str) and model in _UNTRAINED:
         if device != "cpu":
             raise InputError(f"device {device}: runs only networks, and {model} is not one")
-        checksum = hashlib.sha256(f"{model} {__version__}".encode()).hexdigest()
+        checksum = hashlib.sha256(f"{model} {UNTRAINED_SINCE}".encode()).hexdigest()
         return Method(model, scale or 2, checksum, _UNTRAINED[model])
     if isinstance(model, str | os.PathLike) and model not in MODELS:
         model = Path(model)

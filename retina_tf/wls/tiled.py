@@ -18,9 +18,16 @@ from retina_tf.wls.settings import DEFAULT, Settings
 def magnify(batch: tf.Tensor, factor: float, settings: Settings = DEFAULT) -> tf.Tensor:
     """Magnify an NHWC batch by a factor from 1 to 16, keeping its type.
 
-    Samples are uint8, uint16, or float in 0-1; floats are not clipped. An output side is the
-    input's times the factor, rounded. The factor and the number of channels must be known when a
-    `tf.function` or `tf.data` pipeline is traced; the other sides need not be.
+    The factor and the number of channels must be known when a `tf.function` or `tf.data` pipeline
+    is traced; the other sides need not be.
+
+    Args:
+        batch: Samples are uint8, uint16, or float in 0-1.
+        factor: An output side is the input's times this, rounded.
+        settings: `wls.DEFAULT`, `wls.PAPER`, `wls.NEDI`, or a changed copy of one.
+
+    Returns:
+        The larger batch. Floats are not clipped.
     """
     start_tensorflow()  # which refuses in a forked child
     batch = tf.convert_to_tensor(batch)
