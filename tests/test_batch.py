@@ -550,3 +550,11 @@ def test_the_guides_cluster_listens_on_loopback_and_shows_no_path():
         processes += processes[1].children(recursive=True)
         sockets = [s for process in processes for s in process.net_connections()]
         assert {s.laddr.ip for s in sockets if s.status == "LISTEN"} == {"127.0.0.1"}
+
+
+@pytest.mark.skipif(not Path("/proc/self").exists(), reason="needs Linux's /proc")
+def test_a_folder_that_takes_no_files_is_refused_and_not_waited_for(cli):
+    save(IN, "a.png")
+    for options in (("-o", "/proc/a.png"), ("-o", OUT, "--manifest", "/proc/m.jsonl")):
+        result = cli("upscale", IN / "a.png", *options)
+        assert result.exit_code == 1 and "/proc: No such file" in result.stderr

@@ -1,7 +1,6 @@
 """Gather a run's rows into its report."""
 
 import os
-import tempfile
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -11,8 +10,7 @@ from retina_tf.batch.manifest import Row
 from retina_tf.batch.plan import Plan
 from retina_tf.batch.review import Subject
 from retina_tf.core.errors import InputError
-from retina_tf.images import formats
-from retina_tf.reports.markup import START
+from retina_tf.reports.markup import check_place
 from retina_tf.reports.methods import counted
 from retina_tf.reports.page import write_report
 from retina_tf.reports.sheets import Pair
@@ -30,7 +28,7 @@ class Report:
         record = manifest and Path(os.path.realpath(manifest))
         if record and (record.is_relative_to(self._path) or self._path.is_relative_to(record)):
             raise InputError(f"{path}: the report would take the place of the manifest")
-        _check_file(path, overwrite)
+        check_place(path, overwrite)
         folders = [_absolute(source).parent for source in inputs]
         self._folder = os.path.commonpath(folders) if len({f.drive for f in folders}) == 1 else ""
 
@@ -63,25 +61,6 @@ class Report:
 
 def _absolute(path: Path) -> Path:
     return Path(os.path.abspath(path))  # noqa: PTH100, links keep their names
-
-
-def _check_file(path: Path, overwrite: bool) -> None:
-    if path.exists() and not path.is_file():
-        raise InputError(f"{path}: not a regular file, so it cannot be the report")
-    if path.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"{path}: the report's name must end in .html")
-    try:
-        if path.exists() and formats.by_content(path):
-            raise InputError(f"{path}: an image; choose another name for the report")
-        if path.exists() and not overwrite:
-            with path.open("rb") as file:
-                if not START.encode().startswith(file.read(len(START))):
-                    raise InputError(f"{path}: not our report; move it, or give --overwrite")
-        folder = Path(os.path.realpath(path)).parent
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError as error:
-        raise InputError(f"{path}: the report cannot be written: {error.strerror}") from error
 
 
 def _load(subject: Subject) -> list[Pair]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -35,7 +36,16 @@ def replacing(path: Path) -> Iterator[Path]:
 
 @contextmanager
 def _locked(lock: Path) -> Iterator[None]:
-    with FileLock(lock).acquire(poll_interval=0.01, cancel_check=raise_if_stopped):  # type: ignore[arg-type]
+    def gives_up() -> bool:
+        """The library would wait for ever in a folder that takes no files, such as /proc."""
+        raise_if_stopped()
+        try:
+            tempfile.TemporaryFile(prefix=lock.name, dir=lock.parent).close()
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, str(lock.parent)) from error
+        return False
+
+    with FileLock(lock).acquire(poll_interval=0.01, cancel_check=gives_up):
         try:
             yield
         finally:

@@ -22,6 +22,7 @@ from retina_tf.evaluation.contenders import Contenders, line_up, open_models
 from retina_tf.evaluation.report import write_report
 from retina_tf.evaluation.results import Evaluation, Lesion, Protocol, Scores, summarised
 from retina_tf.evaluation.trial import Trial
+from retina_tf.reports.markup import check_place
 from retina_tf.upscaling.checks import check_number
 from retina_tf.upscaling.methods import get_method
 
@@ -99,8 +100,8 @@ def evaluate(
             raise InputError(f"--{study} scores photographs as they are, so it takes no --{option}")
     check_number("every", every, 1, 10**9, numbers.Integral)
     page = None if report is None else as_path("report", report)
-    if page and page.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"{page}: the report's name must end in .html")
+    if page:
+        check_place(page, overwrite=True)
     folders = [existing("outputs", folder) for folder in _several(outputs)]
     models = _several(model) or ([] if folders else ["fundus"])
     scale = _own_scale(models) if scale is None else scale

@@ -4,6 +4,7 @@ import base64
 import html
 import io
 import json
+import os
 from collections.abc import Iterable, Sequence
 from importlib import resources
 from pathlib import Path
@@ -14,6 +15,8 @@ from PIL import Image
 
 from retina_tf import __version__
 from retina_tf.core.atomic import replacing
+from retina_tf.core.errors import InputError
+from retina_tf.images import formats
 
 START = '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n<meta name="generator" '
 START += 'content="retina-tf '  # how a later run knows a page as ours
@@ -54,6 +57,25 @@ def image(picture: np.ndarray, label: str) -> str:
 
 def resource(package: str, name: str) -> str:
     return resources.files(package).joinpath(name).read_text("utf-8")
+
+
+def check_place(path: Path, overwrite: bool) -> None:
+    """Refuse, before the work starts, a page that cannot or must not be written."""
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path}: not a regular file, so it cannot be the report")
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{path}: the report's name must end in .html")
+    try:
+        if path.exists() and formats.by_content(path):
+            raise InputError(f"{path}: an image; choose another name for the report")
+        if path.exists() and not overwrite:
+            with path.open("rb") as file:
+                if not START.encode().startswith(file.read(len(START))):
+                    raise InputError(f"{path}: not our report; move it, or give --overwrite")
+        with replacing(Path(os.path.realpath(path))):
+            pass  # which needs the right to write there
+    except OSError as error:
+        raise InputError(f"{path}: the report cannot be written: {error.strerror}") from error
 
 
 def write_page(path: Path, template: str, **markup: str) -> None:

@@ -31,7 +31,7 @@ HOLDING = replace(
     contrast=(DOTS, (Contrast(50, -0.03, 0.14), Contrast(0.5, -0.4, 0.2)), DOTS),
     texture=Contrast(60, -0.045, 0.15),
 )
-OWN_CAMERA = Contrast(20, -0.03, 0.1), Contrast(3, -0.08, 0.2)
+OWN_CAMERA = Contrast(15, -0.05, 0.1), Contrast(3, -0.08, 0.2)
 
 
 def fundus(scale: int, camera: Camera = ANY_CAMERA, network: str = "fundus") -> Recipe:
@@ -82,9 +82,9 @@ def fundus(scale: int, camera: Camera = ANY_CAMERA, network: str = "fundus") -> 
 
 def for_repeats(recipe: Recipe, scale: int) -> Recipe:
     """Fine-tuning on one camera's repeat captures alone."""
-    marks = Marks(width=(0.7, 1.6), depth=(4.5, 12), dots=0.8)
+    marks = Marks(width=(0.47, 1.5), depth=(4.5, 12), dots=0.85)
     stage = replace(HOLDING, dots=None, contrast=(OWN_CAMERA,), texture=Contrast(60, -0.03, 0.15))
-    real = RealPairing(scale, marks, Exposure((0.8, 1.25), tint=0.08))
+    real = RealPairing(scale, marks, Exposure((0.8, 1.25), tint=0.08), reduced=0.2)
     rate = 2 * recipe.learning_rate
     return replace(recipe, sources=(), real=real, stages=(stage,), steps=3_000, learning_rate=rate)
 
