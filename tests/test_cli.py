@@ -23,6 +23,37 @@ def test_demo_saves_a_picture(cli, tmp_path):
     assert width > 2.5 * height > 1000
 
 
+@pytest.mark.parametrize(
+    ("command", "words"),
+    [
+        ("demo -o demo.jpg", "demo.jpg: the picture's name must end in .png"),
+        ("export fundus -o mine.tflite", "give a folder, such as mine"),
+        ("train run -o mine.keras", "give a folder, such as mine"),
+        ("upscale eye.mp4 -o out.png", "eye.mp4: a video; `retina-tf fuse`"),
+        ("upscale eye.mp4 -o out.png --model run", "run: a folder; name the file in it, run/model"),
+        ("export run -o out", "run: a folder; name the file in it, run/model.keras"),
+        ("upscale eye.mp4 -o out.png --model run/modle.keras", "run/modle.keras: no such file"),
+    ],
+)
+def test_a_likely_slip_is_explained_and_writes_nothing(command, words, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "run").mkdir()
+    for name in ("run/model.keras", "eye.mp4"):
+        (tmp_path / name).write_bytes(b"\0\0\0\x18ftypmp42")
+    result = cli(*command.split())
+    assert result.exit_code and words in result.stderr
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["eye.mp4", "run"]
+
+
+def test_the_documented_packages_need_no_import_of_their_own():
+    program = """
+import retina_tf
+assert {"upscale", "batch"} <= set(dir(retina_tf))
+retina_tf.runtime.Upscaler, retina_tf.batch.upscale_files
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
 def test_models_lists_what_upscale_takes(cli):
     names = [line.split()[0] for line in cli("models").stdout.splitlines()]
     assert names == ["fundus", "fundus-large", "srcnn", "wls", "bicubic"]

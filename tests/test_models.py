@@ -51,7 +51,8 @@ def test_a_model_file_carries_its_scale(crop):
 def test_other_files_are_refused(tmp_path):
     (tmp_path / "cut.keras").write_bytes(b"PK")
     keras.Sequential([keras.Input((2,)), keras.layers.Dense(1)]).save(tmp_path / "other.keras")
-    for name, words in (("cut", "damaged"), ("other", "not an upscaler"), ("absent", "neither")):
+    causes = {"cut": "damaged", "other": "not an upscaler", "absent": "no such file"}
+    for name, words in causes.items():
         with pytest.raises(InputError, match=f"{name}.keras: {words}"):
             retina_tf.load_model(tmp_path / f"{name}.keras")
 

@@ -3,6 +3,7 @@ from pathlib import Path
 import click
 
 from retina_tf.core.errors import InputError
+from retina_tf.images.formats import by_suffix
 from retina_tf_cli.terminal import NEW
 
 NAME = "retina-tf-demo.png"
@@ -20,11 +21,16 @@ NAME = "retina-tf-demo.png"
     help=f"A folder for {NAME}, or a new file's name that ends in .png. [default: .]",
 )
 def demo(photo: Path | None, output: Path) -> None:
-    """Draw a part of your PHOTO, or of a sample, upscaled by bicubic and by fundus."""
+    """Compare bicubic and fundus on a part of a photograph.
+
+    Without PHOTO, it draws a sample.
+    """
     from retina_tf.core.atomic import replacing
     from retina_tf.reports.demo import comparison
 
-    is_named = output.suffix.lower() == ".png" and not output.is_dir()
+    is_named = by_suffix(output) and not output.is_dir()
+    if is_named and output.suffix.lower() != ".png":
+        raise InputError(f"{output}: the picture's name must end in .png")
     path = output if is_named else output / NAME
     if photo and path.exists() and path.samefile(photo):
         raise InputError(f"{path}: the picture would overwrite the photograph")

@@ -3,13 +3,13 @@ from typing import Any
 
 import click
 
-from retina_tf_cli.terminal import FOLDER, NEW, TRAINED_SCALE
+from retina_tf_cli.terminal import FOLDER, NEW_FOLDER, TRAINED_SCALE
 from retina_tf_export.targets import PRECISIONS, TARGETS, TFLITE
 
 
 @click.command()
 @click.argument("model")
-@click.option("-o", "--output", required=True, type=NEW, help="The folder to write.")
+@click.option("-o", "--output", required=True, type=NEW_FOLDER, help="The folder to write.")
 @click.option("--scale", type=TRAINED_SCALE, help="1 to 4. [default: 2, or a model file's own]")
 @click.option(
     "--target",
@@ -31,9 +31,10 @@ from retina_tf_export.targets import PRECISIONS, TARGETS, TFLITE
     help="Fail if conversion costs more dB. [default: 0.1, or 0.3 if pixels are rounded twice]",
 )
 def export(model: str, output: Path, **options: Any) -> None:
-    """Convert MODEL to TFLite, ONNX or a SavedModel, and check the result.
+    """Convert MODEL to TFLite, ONNX or a SavedModel.
 
-    MODEL is a network's name or a .keras file.
+    MODEL is a network's name or a .keras file. The result is checked against it before it is
+    written.
     """
     import retina_tf_export
 

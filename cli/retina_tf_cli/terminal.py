@@ -10,9 +10,21 @@ from typing import Any
 
 import click
 
+
+class _NewFolder(click.Path):
+    """Refuses a model file's name, which would give `model.tflite/model.tflite`."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Path:
+        path = Path(value)
+        if path.suffix.lower() in (".keras", ".h5", ".tflite", ".onnx") and not path.is_dir():
+            self.fail(f"{path} is a file's name; give a folder, such as {path.with_suffix('')}")
+        return path
+
+
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 EXISTING = click.Path(exists=True, path_type=Path)
 NEW = click.Path(path_type=Path)
+NEW_FOLDER = _NewFolder()
 TRAINED_SCALE = click.IntRange(1, 4)
 _PLAIN = str.maketrans({"×": "x", "–": "-", "−": "-", "±": "+/-", "σ": "sigma", "…": "..."})
 

@@ -6,7 +6,7 @@ import click
 import retina_tf
 from retina_tf.training import OPTIMIZERS
 from retina_tf_cli.camera import camera_options
-from retina_tf_cli.terminal import FOLDER, NEW, TRAINED_SCALE, progress_bar, report_error
+from retina_tf_cli.terminal import FOLDER, NEW_FOLDER, TRAINED_SCALE, progress_bar, report_error
 
 if TYPE_CHECKING:
     from retina_tf.training.trainer import Validation
@@ -14,10 +14,10 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("photos", type=FOLDER)
-@click.option("-o", "--output", required=True, type=NEW, help="The run's folder.")
+@click.option("-o", "--output", required=True, type=NEW_FOLDER, help="The run's folder.")
 @click.option(
     "--recipe",
-    help="fundus, fundus-large, srcnn, or another in docs/training.md. "
+    help="fundus, fundus-large, srcnn, or another in docs/recipes.md. "
     "[default: fundus, or that of --from]",
 )
 @click.option("--scale", type=TRAINED_SCALE, help="1 to 4. [default: 2, or that of --from]")

@@ -114,8 +114,11 @@ def _decode(path: Path, admit: Admit) -> Picture:
         raise Unusable("a pipe, socket or device, not a regular file")
     format = formats.by_content(path)
     if format is None:
-        is_empty = path.stat().st_size == 0
-        raise NotAnImage("the file is empty" if is_empty else "not an image in a supported format")
+        if path.stat().st_size == 0:
+            raise NotAnImage("the file is empty")
+        if formats.is_video(path):
+            raise NotAnImage("a video; `retina-tf fuse` merges one into a picture")
+        raise NotAnImage("not an image in a supported format")
     reader = _module(formats.CODECS[format].reader)
     try:
         return reader.read(path, format, admit)

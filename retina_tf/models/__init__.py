@@ -1,9 +1,12 @@
 """The table of shipped models. Importing this does not import TensorFlow."""
 
 import importlib
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+from retina_tf.core.errors import InputError
 
 WEIGHTS = Path(__file__).parent / "weights"
 
@@ -60,3 +63,15 @@ _SPECS = (
 )
 MODELS = {spec.name: spec for spec in _SPECS}
 NETWORKS = {spec.name: spec for spec in _SPECS if spec.network}
+
+
+def check_model_file(path: Path, suffixes: tuple[str, ...], names: Iterable[str]) -> None:
+    """Refuse anything but a file with one of `suffixes`. `names` are the other choices."""
+    if path.suffix in suffixes and path.is_file():
+        return
+    for suffix in suffixes:
+        if (inside := path / f"model{suffix}").is_file():
+            raise InputError(f"{path}: a folder; name the file in it, {inside}")
+    if path.suffix in suffixes and not path.exists():
+        raise InputError(f"{path}: no such file")
+    raise InputError(f"{path}: not a {' or '.join(suffixes)} file, nor one of {', '.join(names)}")

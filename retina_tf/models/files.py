@@ -8,7 +8,7 @@ from typing import TypeAlias
 import keras
 
 from retina_tf.core.errors import InputError
-from retina_tf.models import NETWORKS
+from retina_tf.models import NETWORKS, check_model_file
 from retina_tf.models.probing import Probed, probe
 
 Model: TypeAlias = str | os.PathLike | keras.Model
@@ -60,8 +60,7 @@ def _read(model: Model, scale: int | None) -> keras.Model:
             raise InputError(f"{model}: trained for scales {spec.scales}, not {scale!r}")
         return keras.saving.load_model(spec.file(int(scale or 2), "keras"))
     path = Path(model)
-    if path.suffix != ".keras" or not path.is_file():
-        raise InputError(f"{model}: neither a .keras file nor one of {', '.join(NETWORKS)}")
+    check_model_file(path, (".keras",), NETWORKS)
     try:
         return keras.saving.load_model(path, compile=False)
     except (ValueError, TypeError, KeyError, OSError, zipfile.BadZipFile) as error:

@@ -14,7 +14,7 @@ from retina_tf.core import pixels
 from retina_tf.core.errors import InputError
 from retina_tf.core.limit import at_most
 from retina_tf.core.resampling import Layer, compose
-from retina_tf.models import MODELS
+from retina_tf.models import MODELS, check_model_file
 from retina_tf.runtime import Runner
 from retina_tf.runtime.runner import check_device
 from retina_tf.upscaling.alpha import without_hidden_colour
@@ -106,10 +106,7 @@ def get_method(
         return Method(model, scale or 2, checksum, _UNTRAINED[model])
     if isinstance(model, str | os.PathLike) and model not in MODELS:
         model = Path(model)
-        if model.suffix not in (".keras", ".tflite") or not model.is_file():
-            raise InputError(
-                f"{model}: not a .keras or .tflite file, nor one of {', '.join(MODELS)}"
-            )
+        check_model_file(model, (".keras", ".tflite"), MODELS)
     network = open_network(model, scale, device)
     ending = "" if denoise == 1 else f" denoise {denoise:g}"
     checksum = _checksum(network.weights, ending)
