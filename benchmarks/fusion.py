@@ -1,61 +1,96 @@
-"""The time and memory of `retina-tf fuse`, from start to exit: python benchmarks/fusion.py [EYE]
+"""What fusion gains on real captures, at ×2: python benchmarks/fusion.py {error,marks} EYES
 
-EYE is a folder of one eye's captures. Without it, five of 1504 × 1000 are simulated.
+EYES has a subfolder for each eye, with three or more of its captures.
 """
 
-import sys
+import argparse
+import shutil
 import tempfile
 from pathlib import Path
 
-import av
-import cv2
 import numpy as np
 from PIL import Image
-from skimage import data
 from tables import print_table
-from timing import Program, race
 
-PROGRAM = Path(sys.executable).with_name("retina-tf")
+from retina_tf import evaluate, fuse, upscale
+from retina_tf.core import pixels
+from retina_tf.datasets.photographs import Photograph
+from retina_tf.datasets.repeats import Eye
+from retina_tf.evaluation.lesions import DEPTH, DOT_SIGMA
+from retina_tf.images.files import read_pixels
 
-
-def frames(count, width, height):
-    """The CC0 sample, turned, shifted and noisy."""
-    scene = cv2.resize(data.retina(), (height, height), interpolation=cv2.INTER_AREA)
-    rng = np.random.default_rng(0)
-    noise = np.rint(rng.normal(0, 3, (2 * height, width, 3))).astype(np.int16)
-    for _ in range(count):
-        move = cv2.getRotationMatrix2D((height / 2, height / 2), rng.normal(0, 1), 1)
-        move[:, 2] += rng.normal([(width - height) / 2, 0], height / 100)
-        frame = cv2.warpAffine(scene, move, (width, height), flags=cv2.INTER_CUBIC)
-        yield cv2.add(frame, noise[rng.integers(height) :][:height], dtype=cv2.CV_8U)
+SIDE = 33  # of the square around a mark
+SPACING = 64
+DUST_SIGMA, DUST_DEPTH = 3, 30
 
 
-def stills(folder):
-    folder.mkdir()
-    for number, frame in enumerate(frames(5, 1504, 1000)):
-        Image.fromarray(frame).save(folder / f"{number}.jpg", quality=50)
-    return folder
+def fused(captures):
+    return fuse(captures, reference="first").image
 
 
-def video(path, count):
-    with av.open(str(path), "w") as file:
-        stream = file.add_stream("libx264", 30, {"preset": "ultrafast"}, width=480, height=360)
-        for frame in frames(count, 480, 360):
-            file.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "rgb24")))
-        file.mux(stream.encode())
-    return path
+def error(eyes, work):
+    """`evaluate --repeats` on each eye's first and last capture, with fusion as another tool.
+
+    Each of the two is fused with the captures between them, and scored against the other.
+    """
+    for eye, (first, *between, last) in eyes.items():
+        outputs = work / "fused" / "repeats" / "plain" / eye
+        for folder in (work / "pairs" / eye, outputs):
+            folder.mkdir(parents=True)
+        for path in (first, last):
+            shutil.copy(path, work / "pairs" / eye)
+            image = fused(map(read_pixels, [path, *between]))
+            Image.fromarray(image).save(outputs / f"{path.name}.png", compress_level=1)
+    scored = evaluate(work / "pairs", "fundus", repeats=True, metric="psnr", outputs=work / "fused")
+    yield ["", "Gain, dB", "In green", "Worst eye", "Texture", "Eyes"]
+    for name, result in zip(("upscale", "fuse"), scored.results[1:], strict=True):
+        gains, means = [scores["gain"] for scores in result.images.values()], result.means
+        figures = means["gain"], means["green_gain"], min(gains), means["texture"]
+        yield [name, *(f"{figure:.2f}" for figure in figures), str(len(gains))]
 
 
-def rows(work):
-    eye = Path(sys.argv[1]) if sys.argv[1:] else stills(work / "eye")
-    cases = {f"{len(list(eye.iterdir()))} captures": eye}
-    cases |= {f"{n:,} frames of 480 × 360": video(work / f"{n}.mp4", n) for n in (300, 3000)}
-    yield ["Fusion at ×2", "Seconds", "MB"]
-    for name, source in cases.items():
-        (cost,) = race(Program(PROGRAM, "fuse", source, "-o", work / "out", output=work / "out"))
-        yield [name, f"{cost.seconds:.1f}", f"{cost.megabytes:.0f}"]
+def marks(eyes, work):
+    """Of all but each eye's last capture. Dots are planted in each, and dust in the first."""
+    shares = {"microaneurysm in every capture": [], "dust in the reference alone": []}
+    for *paths, _ in eyes.values():
+        eye = Eye([Photograph(path, None) for path in paths], print)
+        paths = list(eye.captures)
+        places = [eye.squares(paths, centre, SIDE) for centre in eye.centres(SPACING)]
+        places = [squares for squares in places if len(squares) == len(paths)]
+        plain = [eye.captures[path].image for path in paths]
+        planted = [image.astype(np.float32) for image in plain]
+        for squares in places[::2]:
+            for image, square in zip(planted, squares, strict=True):
+                plant(image, square, DOT_SIGMA, DEPTH)
+        for squares in places[1::2]:
+            plant(planted[0], squares[0], DUST_SIGMA, DUST_DEPTH)
+        planted = [pixels.from_float(image / 255, np.uint8) for image in planted]
+        ours, bicubic = (
+            method(plain)[..., 1] - method(planted)[..., 1].astype(float)
+            for method in (fused, lambda captures: upscale(captures[0], 2, "bicubic"))
+        )
+        for kind, kept in enumerate(shares.values()):
+            windows = [squares[0].window(2) for squares in places[kind::2]]
+            own, full = (sum(np.vdot(x[w], bicubic[w]) for w in windows) for x in (ours, bicubic))
+            kept.append(own / full)
+    yield ["Share of bicubic's green contrast", "Mean of eyes", "Lowest", "Highest"]
+    for name, kept in shares.items():
+        yield [name, *(f"{of(kept):.3f}" for of in (np.mean, min, max))]
+
+
+def plant(image, square, sigma, depth):
+    x, y = square.matrix @ [SIDE // 2, SIDE // 2, 1]
+    rows, columns = (np.arange(-12, 13) + round(at) for at in (y, x))
+    spot = np.exp(-((rows[:, None] - y) ** 2 + (columns - x) ** 2) / (2 * sigma**2))
+    image[np.ix_(rows, columns)] -= spot[..., None] * depth
 
 
 if __name__ == "__main__":
+    measures = {"error": error, "marks": marks}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("measure", choices=measures)
+    parser.add_argument("eyes", type=Path)
+    arguments = parser.parse_args()
+    eyes = {eye.name: sorted(eye.iterdir()) for eye in sorted(arguments.eyes.iterdir())}
     with tempfile.TemporaryDirectory() as folder:
-        print_table(rows(Path(folder)))
+        print_table(measures[arguments.measure](eyes, Path(folder)))
