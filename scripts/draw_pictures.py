@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw
 from playwright.sync_api import sync_playwright
 from skimage import data
 
@@ -46,11 +46,42 @@ panels = {
     "16 frames, fuse": fuse(frames, reference="first").image,
 }
 mean = frames[0].mean(axis=(0, 1))
-for label, image in panels.items():  # at twice the contrast
-    panels[label] = pixels.from_float(
-        (2 * image[16:-16, 16:-16].astype(float) - 1.15 * mean) / 255, np.uint8
-    )
-demo.side_by_side(panels).save(folder / "fusion.jpg", quality=92, subsampling=0)
+
+
+def save_at_twice_the_contrast(panels, name):
+    stretched = {
+        label: pixels.from_float((2.0 * image[16:-16, 16:-16] - 1.15 * mean) / 255, np.uint8)
+        for label, image in panels.items()
+    }
+    demo.side_by_side(stretched).save(folder / name, quality=92, subsampling=0)
+
+
+save_at_twice_the_contrast(panels, "fusion.jpg")
+
+noisy = burst(resize(data.retina(), (1000, 1000))[150:, 150:], 1, noise=4)[0][:150, :150]
+panels = {"bicubic": upscale(noisy, 2, "bicubic")}
+panels |= {f"--denoise {amount}": upscale(noisy, denoise=amount) for amount in (0, 0.5, 1)}
+save_at_twice_the_contrast(panels, "denoise.jpg")
+
+tile, halo = 128, 8
+frame = np.ascontiguousarray(data.retina()[480:800, 200:520])
+marked = Image.fromarray(frame)
+pen = ImageDraw.Draw(marked)
+for at in range(tile, len(frame), tile):
+    pen.line((at, 0, at, len(frame)), "white")
+    pen.line((0, at, len(frame), at), "white")
+pen.rectangle((tile - halo,) * 2 + (2 * tile + halo - 1,) * 2, outline="navy", width=2)
+window = np.s_[tile - halo : 2 * tile + halo]
+parts = {
+    "a frame, cut into tiles": np.asarray(marked),
+    "in: one tile with its halo": np.asarray(marked)[window, window],
+    "out: the tile alone, enlarged": upscale(frame)[2 * tile : 4 * tile, 2 * tile : 4 * tile],
+}
+panels = {
+    label: np.pad(part, [((len(frame) - len(part)) // 2,)] * 2 + [(0,)], constant_values=255)
+    for label, part in parts.items()
+}
+demo.side_by_side(panels).save(folder / "tiles.jpg", quality=92, subsampling=0)
 
 with tempfile.TemporaryDirectory() as name, sync_playwright() as playwright:
     sample, report = Path(name, "retina.png"), Path(name, "report.html")

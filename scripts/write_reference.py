@@ -6,6 +6,9 @@ import pkgutil
 import re
 from pathlib import Path
 
+from retina_tf import wls
+from retina_tf.runtime import Upscaler
+
 PAGE = Path(__file__).parents[1] / "docs" / "api.md"
 SECTIONS = {
     "Arrays and models": [
@@ -14,6 +17,7 @@ SECTIONS = {
         "retina_tf.fusion.burst.Fusion",
         "retina_tf.fusion.burst.Use",
         "retina_tf.load_model",
+        "retina_tf.models.srcnn.load_published",
         "retina_tf.InputError",
     ],
     "Files": [
@@ -33,21 +37,51 @@ SECTIONS = {
         "retina_tf.training.trainer.Validation",
     ],
     "Export and devices": ["retina_tf_export.export", "retina_tf.runtime.Upscaler"],
-    "The WLS magnifier": ["retina_tf.wls.magnify"],
+    "The WLS magnifier": [
+        "retina_tf.wls.magnify",
+        "retina_tf.wls.Magnify",
+        "retina_tf.wls.Settings",
+    ],
 }
-INTRODUCTION = """# API reference
+NOTES = {
+    "Files": """The row that `on_row` gets has [the manifest's fields](manifest.md#the-manifest)
+as attributes, except for the two ids and the format's version. A file that is passed over is not
+in the manifest, but it gets a row too, with the status "passed over" and a `reason`.
+""",
+}
+INTRODUCTION = """# Which Python functions are there, and what do they take?
 
-[Python](python.md) has examples. `scripts/write_reference.py` writes this page from the docstrings.
+This is the API reference; the [Python](python.md) and [Keras](keras.md) guides have examples.
+`scripts/write_reference.py` writes it from the docstrings. A path may be a string or a `Path`, and
+a default of `...` is a function that does nothing.
 """
-HEADINGS = {"Args": "Parameter", "Attributes": "Attribute", "Raises": "Raises"}
+STEPS_INTRODUCTION = """## Degradation steps
+
+These are in `retina_tf.data.steps`. Call one with an image and a seed, as
+[the guide](python.md#degradations-for-tfdata) shows. `sigma` and `quality` are ranges: (low, high).
+"""
+STEPS = {
+    "Blur(sigma)": "Blurs with a Gaussian of that many pixels.",
+    "Downscale(factor, kernel)": "Reduces by a whole factor, with pixel centres aligned. "
+    "The kernel is `area`, `antialiased_cubic` or `plain_cubic`, from the same module.",
+    "Noise(sigma, shot=False)": "Adds Gaussian noise of that many grey levels. "
+    "With `shot`, it grows with brightness and is that strong at level 100.",
+    "Jpeg(quality)": "Compresses and decompresses. The blocks start anywhere, as in a crop.",
+    "chain(*steps)": "Applies the steps in order.",
+    "sometimes(chance, step)": "Applies the step with that probability.",
+    "one_of(*choices)": "Applies one of several pairs (weight, step), chosen by weight.",
+}
+HEADINGS = {"Args": "Parameter", "Attributes": "Attribute"}
 
 
 def page() -> str:
-    sections = (
-        f"## {title}\n\n" + "\n".join(entry(name, pkgutil.resolve_name(name)) for name in names)
-        for title, names in SECTIONS.items()
-    )
-    return "\n".join([INTRODUCTION, *sections])
+    titles = [*SECTIONS, "Degradation steps"]
+    contents = (f"- [{title}](#{title.lower().replace(' ', '-')})\n" for title in titles)
+    blocks = [INTRODUCTION, "".join(contents)]
+    for title, names in SECTIONS.items():
+        blocks += [f"## {title}\n", NOTES.get(title)]
+        blocks += [entry(name, pkgutil.resolve_name(name)) for name in names]
+    return "\n".join(filter(None, [*blocks, steps()]))
 
 
 def entry(name: str, thing: object) -> str:
@@ -57,11 +91,19 @@ def entry(name: str, thing: object) -> str:
     if not is_result and not (inspect.isclass(thing) and issubclass(thing, Exception)):
         text += f"```text\n{signature(name, thing)}\n```\n\n"
     text += markdown(inspect.getdoc(thing))
-    for method, function in vars(thing).items() if inspect.isclass(thing) else ():
+    methods = dict(vars(thing)) if inspect.isclass(thing) else {}
+    if thing is Upscaler:
+        methods["__call__"] = Upscaler.__call__  # which it inherits
+    for method, function in methods.items():
         is_public = method == "__call__" or not method.startswith("_")
         if is_public and inspect.isfunction(function) and function.__doc__:
             text += f"\n**`{signature(method, function)}`**: {markdown(inspect.getdoc(function))}"
     return text
+
+
+def steps() -> str:
+    rows = (f"| `{call}` | {words} |\n" for call, words in STEPS.items())
+    return f"{STEPS_INTRODUCTION}\n| Step | What it does |\n|---|---|\n{''.join(rows)}"
 
 
 def signature(name: str, function: object) -> str:
@@ -76,19 +118,25 @@ def signature(name: str, function: object) -> str:
     ]
     text = inspect.Signature(parameters)
     line = f"{name.rpartition('.')[2]}{text}".replace("Ellipsis", "...")
+    line = line.replace(repr(wls.DEFAULT), "wls.DEFAULT")
     return re.sub(r"(.{70,}?,) ", r"\1\n    ", line)
+
+
+def as_clause(match: re.Match) -> str:
+    return f"`{match[1]}` if {match[2].lower()}"
 
 
 def markdown(docstring: str) -> str:
     text, *parts = re.split(r"\n\n(Args|Attributes|Returns|Raises):\n", docstring)
     blocks = [text]
     for kind, body in zip(parts[::2], parts[1::2], strict=True):
-        if kind == "Returns":
-            blocks.append(f"**Returns:** {' '.join(body.split())}")
+        if kind in ("Returns", "Raises"):
+            words = re.sub(r"^(\w+Error): (?:If )?(.)", as_clause, " ".join(body.split()))
+            blocks.append(f"**{kind}:** {words}")
             continue
         items = (item.split(":", 1) for item in re.split(r"\n {4}(?=\S)", body))
         rows = (f"| `{name.strip()}` | {' '.join(words.split())} |" for name, words in items)
-        blocks.append("\n".join([f"| {HEADINGS[kind]} | |", "|---|---|", *rows]))
+        blocks.append("\n".join([f"| {HEADINGS[kind]} | Meaning |", "|---|---|", *rows]))
     return "\n\n".join(blocks) + "\n"
 
 

@@ -10,16 +10,16 @@ import pytest
 from PIL import Image
 
 pytestmark = pytest.mark.usefixtures("short_runs")
-GUIDES = ("upscaling", "python", "training", "cameras", "evaluation", "export", "frameworks", "wls")
+GUIDES = "upscaling dicom python keras training cameras evaluation export frameworks wls"
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *(ROOT / "docs" / f"{name}.md" for name in GUIDES)]
+PAGES = [ROOT / "README.md", *(ROOT / "docs" / f"{name}.md" for name in GUIDES.split())]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_examples_run(page, cli, photos, retina, crop, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Image.fromarray(crop).save("photo.jpg")
-    for folder in ("photos", "archive", "scans", "captures"):
+    for folder in ("photos", "archive", "scans", "captures", "study"):
         shutil.copytree(photos / "images", folder)
     for eye, scene in enumerate((retina, retina[::-1])):
         Path("eyes", str(eye)).mkdir(parents=True)

@@ -1,6 +1,7 @@
 import dataclasses
 import inspect
 import pkgutil
+import re
 import runpy
 from pathlib import Path
 
@@ -23,3 +24,10 @@ def test_every_parameter_and_result_is_described(name):
     for parameter in [] if is_error else inspect.signature(thing).parameters:
         assert f"{parameter}: " in docstring or f"`{parameter}`" in docstring
     assert not dataclasses.is_dataclass(thing) or "\nAttributes:\n" in docstring
+
+
+@pytest.mark.parametrize("call", SCRIPT["STEPS"])
+def test_a_step_takes_the_parameters_that_are_listed(call):
+    name, *listed = re.findall(r"(\w+)(?:=\w+)?", call)
+    step = pkgutil.resolve_name(f"retina_tf.data.steps.{name}")
+    assert list(inspect.signature(step).parameters)[: len(listed)] == listed

@@ -78,7 +78,7 @@ def evaluate(
         save_inputs: A folder to write the inputs to, for another tool to upscale.
         outputs: One or several folders of such a tool's outputs, to score.
         report: An HTML file to write, with pictures of the worst cases.
-        progress: Hears how many photographs or eyes are done, and how many there are.
+        progress: Called with the count of photographs or eyes done, and their total.
 
     Returns:
         The scores, and a line for each file that was left out.

@@ -115,7 +115,7 @@ class Evaluation:
     version: str = __version__
 
     def result(self, model: str, condition: str | None = None) -> Result:
-        """That model's result under `condition`, or else under the first."""
+        """That model's result under `condition`, which defaults to the first that was scored."""
         for result in self.results:
             if result.model == model and condition in (None, result.condition):
                 return result

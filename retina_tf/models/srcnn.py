@@ -89,7 +89,18 @@ def carrier(shape: tuple[int, ...]) -> np.ndarray:
 
 
 def load_published(path: str | Path, scale: int) -> keras.Model:
-    """Our SRCNN with the authors' 9-5-5 weights, from their MATLAB file for that scale."""
+    """Our SRCNN with its authors' 9-5-5 weights.
+
+    Args:
+        path: Their MATLAB file, such as `x2.mat`.
+        scale: The factor that the file is for.
+
+    Returns:
+        A Keras model, as from `load_model`.
+
+    Raises:
+        InputError: If the file does not hold such weights.
+    """
     model = build(scale)
     try:
         stored = scipy.io.loadmat(path)

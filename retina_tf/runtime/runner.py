@@ -53,7 +53,7 @@ class Runner(ABC):
         return self.contract.scale
 
     def __call__(self, frame: np.ndarray, *, gain: float = 1.0) -> np.ndarray:
-        """HxW or HxWx3 RGB in; the same type out. An int8 model takes only uint8.
+        """Upscale an HxW or HxWx3 RGB array, keeping its type. An int8 model takes only uint8.
 
         A float model sees the pixels times `gain`, which is then undone.
         """

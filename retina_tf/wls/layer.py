@@ -11,7 +11,13 @@ from retina_tf.wls.tiled import magnify, output_shape
 
 @keras.saving.register_keras_serializable("retina_tf")
 class Magnify(keras.layers.Layer):
-    """Has no weights. Gradients pass through it as through bicubic interpolation."""
+    """`magnify` as a Keras layer. It has no weights, and its gradients are bicubic's.
+
+    Args:
+        factor: As in `magnify`.
+        settings: As in `magnify`.
+        kwargs: Those of any Keras layer, such as `name`.
+    """
 
     def __init__(self, factor: float, settings: Settings | dict = DEFAULT, **kwargs: Any) -> None:
         super().__init__(**kwargs)

@@ -8,18 +8,33 @@ from retina_tf.upscaling.wls import LARGEST_STEP
 
 @dataclass(frozen=True)
 class Settings:
-    # What a new pixel is blended from: two cubics that cross at it, or the paper's 4 or 16 samples.
+    """How the magnifier works. `wls.DEFAULT`, `wls.PAPER` and `wls.NEDI` are presets.
+
+    Attributes:
+        neighbours: What a new pixel is blended from: "cubics", two that cross at it, or the
+            paper's 4 or 16 samples.
+        lattice: What stays in place: pixel "centres", as in every other method, or the first
+            "samples", as in the paper.
+        weights: How nearby windows are weighted: "non-local", "gaussian" or "uniform".
+        h: The width of non-local weights, in grey levels of 0-255.
+        radius: The width of Gaussian weights, in input pixels.
+        window: Training windows are centred on this many samples a side. It must be even.
+        regularisation: The paper's λ, above 0.
+        threshold: A pixel whose four nearest have no more variance than this is left to bicubic.
+        ratio: The paper's l, for 4 and 16 neighbours. The default is the step's factor.
+        largest_step: A larger factor than this starts with steps of 2.
+    """
+
     neighbours: Literal["cubics", 4, 16] = "cubics"
-    # Whether pixel centres align, as in every other method, or the first samples, as in the paper.
     lattice: Literal["centres", "samples"] = "centres"
     weights: Literal["non-local", "gaussian", "uniform"] = "non-local"
-    h: float = 150.0  # of non-local weights, in grey levels
-    radius: float = 3.0  # of Gaussian weights, in input pixels
-    window: int = 6  # training windows are centred on this many samples a side
-    regularisation: float = 5.0  # λ
-    threshold: float = 8.0  # pixels whose four nearest vary no more than this are left to bicubic
-    ratio: float | None = None  # l, for 4 and 16 neighbours; by default the step's factor
-    largest_step: float = LARGEST_STEP  # a larger factor starts with steps of 2
+    h: float = 150.0
+    radius: float = 3.0
+    window: int = 6
+    regularisation: float = 5.0
+    threshold: float = 8.0
+    ratio: float | None = None
+    largest_step: float = LARGEST_STEP
 
     def __post_init__(self) -> None:
         choices = {
