@@ -174,9 +174,12 @@ import sys, pathlib, tensorflow as tf
 cpu = tf.config.list_physical_devices("CPU")[0]
 tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
 from retina_tf import train
+from retina_tf.data import pipeline
+from retina_tf.training import feed
 photos, folder = map(pathlib.Path, sys.argv[1:])
 strategy = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
-train(photos, folder, steps=40, strategy=strategy)
+pipeline.POOL, feed.VALIDATION_EXAMPLES = 64, 16
+train(photos, folder, start_from="fundus", noise=(12, 14), steps=40, strategy=strategy)
 """
     subprocess.run([sys.executable, "-c", program, photos, tmp_path], check=True)
     first, *_, last = csv.DictReader((tmp_path / "history.csv").read_text().splitlines())
