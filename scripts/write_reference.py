@@ -60,17 +60,7 @@ STEPS_INTRODUCTION = """## Degradation steps
 These are in `retina_tf.data.steps`. Call one with an image and a seed, as
 [the guide](python.md#degradations-for-tfdata) shows. `sigma` and `quality` are ranges: (low, high).
 """
-STEPS = {
-    "Blur(sigma)": "Blurs with a Gaussian of that many pixels.",
-    "Downscale(factor, kernel)": "Reduces by a whole factor, with pixel centres aligned. "
-    "The kernel is `area`, `antialiased_cubic` or `plain_cubic`, from the same module.",
-    "Noise(sigma, shot=False)": "Adds Gaussian noise of that many grey levels. "
-    "With `shot`, it grows with brightness and is that strong at level 100.",
-    "Jpeg(quality)": "Compresses and decompresses. The blocks start anywhere, as in a crop.",
-    "chain(*steps)": "Applies the steps in order.",
-    "sometimes(chance, step)": "Applies the step with that probability.",
-    "one_of(*choices)": "Applies one of several pairs (weight, step), chosen by weight.",
-}
+STEPS = "Blur", "Downscale", "Noise", "Jpeg", "chain", "sometimes", "one_of"
 HEADINGS = {"Args": "Parameter", "Attributes": "Attribute"}
 
 
@@ -102,8 +92,12 @@ def entry(name: str, thing: object) -> str:
 
 
 def steps() -> str:
-    rows = (f"| `{call}` | {words} |\n" for call, words in STEPS.items())
-    return f"{STEPS_INTRODUCTION}\n| Step | What it does |\n|---|---|\n{''.join(rows)}"
+    text = f"{STEPS_INTRODUCTION}\n| Step | What it does |\n|---|---|\n"
+    for name in STEPS:
+        step = pkgutil.resolve_name(f"retina_tf.data.steps.{name}")
+        call, words = (" ".join(x.split()) for x in (signature(name, step), inspect.getdoc(step)))
+        text += f"| `{call}` | {words} |\n"
+    return text
 
 
 def signature(name: str, function: object) -> str:

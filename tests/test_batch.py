@@ -558,3 +558,10 @@ def test_a_folder_that_takes_no_files_is_refused_and_not_waited_for(cli):
     for options in (("-o", "/proc/a.png"), ("-o", OUT, "--manifest", "/proc/m.jsonl")):
         result = cli("upscale", IN / "a.png", *options)
         assert result.exit_code == 1 and "/proc: No such file" in result.stderr
+
+
+def test_a_video_among_photographs_is_passed_over_as_one(cli):
+    save(IN, "a.png")
+    (IN / "eye.MP4").write_bytes(b"\0\0\0\x18ftypmp42")
+    result = cli("upscale", IN, "-o", OUT)
+    assert result.exit_code == 0 and "eye.MP4: a video; `retina-tf fuse`" in result.stderr

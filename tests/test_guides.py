@@ -18,6 +18,7 @@ PAGES = [ROOT / "README.md", *(ROOT / "docs" / f"{name}.md" for name in GUIDES.s
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_examples_run(page, cli, photos, retina, crop, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("retina_tf.data.estimation.PATCHES", 16)  # test_cameras.py has its accuracy
     Image.fromarray(crop).save("photo.jpg")
     for folder in ("photos", "archive", "scans", "captures", "study"):
         shutil.copytree(photos / "images", folder)

@@ -13,6 +13,7 @@ from retina_tf.batch.stamp import is_stamped
 from retina_tf.core.errors import InputError
 from retina_tf.core.paths import told_apart
 from retina_tf.images import formats
+from retina_tf.images.files import A_VIDEO
 from retina_tf.images.finding import expected_format, walk
 
 NO_IMAGE = "not an image in a supported format"
@@ -130,7 +131,8 @@ class Plan:
         for path in walk(root, holds_outputs):
             found = expected_format(path)
             if not found and not (path == root and is_alone):
-                self._insert("passed_over", os.fsencode(path), NO_IMAGE)
+                is_video = path.suffix.lower() in formats.VIDEO_SUFFIXES
+                self._insert("passed_over", os.fsencode(path), A_VIDEO if is_video else NO_IMAGE)
             elif has_originals and is_stamped(path):
                 self._insert("passed_over", os.fsencode(path), _OURS)
             else:

@@ -114,7 +114,8 @@ def _detail(patches: np.ndarray) -> np.ndarray:
     strengths = []
     for patch in patches:
         pyramid = [patch, *(cv2.GaussianBlur(patch, (0, 0), sigma) for sigma in (0.6, 1.1, 2))]
-        strengths.append(np.abs(np.diff(pyramid, axis=0) @ COLOURS.T).mean(axis=(1, 2)))
+        bands = np.diff(pyramid, axis=0).reshape(3, -1, 3).swapaxes(1, 2)
+        strengths.append(np.abs(COLOURS @ bands).mean(axis=2))
     halves = np.sort(np.reshape(strengths, (2, len(patches) // 2, -1)), axis=1)
     quieter = halves[:, : len(patches) // 3]  # the other patches hold vessels
     return np.log(quieter.mean(axis=1) + 0.05).ravel()

@@ -36,6 +36,7 @@ class Chain:
 
 
 def chain(*steps: Step) -> Chain:
+    """Apply the steps in order."""
     return Chain(steps)
 
 
@@ -51,10 +52,12 @@ class OneOf:
 
 
 def one_of(*choices: tuple[float, Step]) -> OneOf:
+    """Apply one of several pairs (weight, step), chosen by weight."""
     return OneOf(choices)
 
 
 def sometimes(chance: float, step: Step) -> OneOf:
+    """Apply the step with that probability."""
     return one_of((chance, step), (1 - chance, Chain()))
 
 
@@ -102,6 +105,8 @@ class Round:
 
 @dataclass(frozen=True)
 class Blur:
+    """Blur with a Gaussian of `sigma` pixels."""
+
     sigma: Range
 
     def __call__(self, image: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
@@ -119,7 +124,8 @@ class Blur:
 class Downscale:
     """Reduce by a whole factor, with centres aligned.
 
-    `kernel` gives the weight of a pixel from its distance, in input pixels, and the factor.
+    `kernel`, such as `area`, `antialiased_cubic` or `plain_cubic`, gives the weight of a pixel from
+    its distance, in input pixels, and the factor.
     """
 
     factor: int
@@ -146,7 +152,7 @@ def area(distance: np.ndarray, factor: int) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Noise:
-    """Gaussian noise of `sigma` grey levels; with `shot`, that much at level 100."""
+    """Add Gaussian noise of `sigma` grey levels; with `shot`, that much at level 100."""
 
     sigma: Range
     shot: bool = False
@@ -211,7 +217,7 @@ class Sharpen:
 
 @dataclass(frozen=True)
 class Jpeg:
-    """Its blocks start anywhere, as they do in a crop."""
+    """Compress and decompress. The blocks start anywhere, as they do in a crop."""
 
     quality: Range
     full_chroma: bool = False  # or at half the resolution

@@ -14,6 +14,7 @@ from retina_tf.images import formats, png
 from retina_tf.images.picture import Admit, Damaged, Frame, NotAnImage, Note, Picture, Unusable
 from retina_tf.images.ranges import to_unit_range
 
+A_VIDEO = "a video; `retina-tf fuse` merges one into a picture"
 LARGEST_PIXELS = 200_000_000  # in all of a file's frames
 
 
@@ -117,7 +118,7 @@ def _decode(path: Path, admit: Admit) -> Picture:
         if path.stat().st_size == 0:
             raise NotAnImage("the file is empty")
         if formats.is_video(path):
-            raise NotAnImage("a video; `retina-tf fuse` merges one into a picture")
+            raise NotAnImage(A_VIDEO)
         raise NotAnImage("not an image in a supported format")
     reader = _module(formats.CODECS[format].reader)
     try:

@@ -31,6 +31,10 @@ HOLDING = replace(
     contrast=(DOTS, (Contrast(50, -0.03, 0.14), Contrast(0.5, -0.4, 0.2)), DOTS),
     texture=Contrast(60, -0.045, 0.15),
 )
+# From ×3, a microaneurysm is often under a pixel of the input.
+HOLDING_MORE = replace(
+    HOLDING, contrast=(DOTS, (Contrast(80, -0.015, 0.14), *HOLDING.contrast[1][1:]), DOTS)
+)
 OWN_CAMERA = Contrast(15, -0.05, 0.1), Contrast(3, -0.08, 0.2)
 
 
@@ -67,7 +71,7 @@ def fundus(scale: int, camera: Camera = ANY_CAMERA, network: str = "fundus") -> 
         stages=(
             replace(LEARNING, share=0.765, unfamiliar=0.15),
             replace(LEARNING, share=0.135, unfamiliar=0.7, rate=0.25),
-            replace(HOLDING, share=0.1, rate=0.2),
+            replace(HOLDING if scale < 3 else HOLDING_MORE, share=0.1, rate=0.2),
         ),
         errors=losses.log_errors,
         steps=20_000,

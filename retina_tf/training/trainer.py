@@ -117,9 +117,9 @@ def train(
         bfloat16: Train in it, where the processor or GPU has it.
         pairs: A folder of repeat captures, one subfolder an eye, to learn from beside `photos`.
         repeats: Learn only from `photos` as repeat captures. It needs `start_from`.
-        progress: Hears the step and the number of steps.
-        notify: Hears how many files of each folder were taken, and other notices.
-        on_error: Hears a line for each file that cannot be used. The rest go on.
+        progress: Called with the step and the number of steps.
+        notify: Called with how many files of each folder were taken, and other notices.
+        on_error: Called with a line for each file that cannot be used. The rest go on.
         strategy: A `tf.distribute` strategy. The default uses every GPU.
 
     Returns:
