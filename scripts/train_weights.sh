@@ -25,6 +25,6 @@ family() {
     done
 }
 
-family 0 fundus 35556 2000 2000 4500 &
+family 0 fundus 35556 2000 5000 4500 &
 family 1 fundus-large 22222 1000 1000 1000
 wait $!

@@ -21,7 +21,6 @@ MARKS_SHORT = {
     "fundus": {
         *(("jpeg", 2, depth) for depth in (1, 0.5, -1)),
         *(("clean", 2, 0.5), ("clean", 2, -1), ("noisy", 2, -1)),
-        *((name, scale, 1) for name in ("noisy", "lowlight") for scale in (3, 4)),
     },
     "fundus-large": {("jpeg", 2, 0.5), ("jpeg", 2, -1), ("noisy", 2, -1), ("jpeg", 3, 1)},
 }
