@@ -26,5 +26,5 @@ family() {
 }
 
 family 0 fundus 35556 2000 5000 4500 &
-family 1 fundus-large 22222 1000 1000 1000
+family 1 fundus-large 22222 1000 1500 1000
 wait $!

@@ -22,9 +22,9 @@ MARKS_SHORT = {
         *(("jpeg", 2, depth) for depth in (1, 0.5, -1)),
         *(("clean", 2, 0.5), ("clean", 2, -1), ("noisy", 2, -1)),
     },
-    "fundus-large": {("jpeg", 2, 0.5), ("jpeg", 2, -1), ("noisy", 2, -1), ("jpeg", 3, 1)},
+    "fundus-large": {("jpeg", 2, 0.5), ("jpeg", 2, -1), ("noisy", 2, -1)},
 }
-GAIN_SHORT = {("fundus", 3), ("fundus", 4), ("fundus-large", 3)}  # by under 0.1 dB
+GAIN_SHORT = {("fundus", 3), ("fundus-large", 3)}  # by under 0.1 dB
 
 
 def degraded(image, condition, scale):
