@@ -3,6 +3,7 @@
 import io
 import json
 import zlib
+from pathlib import Path
 
 import cv2
 import imagecodecs
@@ -59,7 +60,7 @@ def test_depth_and_channels_survive(codec, dtype, channels, upscaled, tmp_path):
         options = {"level": 0} if codec == "jpeg2k" else {}
         (tmp_path / "a").write_bytes(getattr(imagecodecs, f"{codec}_encode")(image, **options))
     decode = imagecodecs.tiff_decode if codec == "tiff" else imagecodecs.png_decode
-    output = decode(upscaled("a").read_bytes())
+    output = decode(Path(upscaled("a")).read_bytes())
     assert output.dtype == dtype
     assert np.array_equal(output, retina_tf.upscale(image))
 
