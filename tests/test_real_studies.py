@@ -154,3 +154,11 @@ def test_a_mask_that_does_not_fit_gets_a_line(cli, marked, crop):
         "photos/left/same.png: no lesion mask has its name",
     ]
     assert list(json.loads(result.stdout)["results"][1]["images"]) == ["a<b>.png", "right/same.png"]
+
+
+def test_the_cause_is_given_when_nothing_can_be_scored(crop, tmp_path):
+    save(tmp_path / "photos" / "a.png", crop)
+    save(tmp_path / "photos" / "healthy.png", crop)
+    save(tmp_path / "masks" / "a.png", crop[::2, ::2, 1] > 80)
+    with pytest.raises(retina_tf.InputError, match=r"not the size of a\.png; nothing .* 1 more"):
+        retina_tf.evaluate(tmp_path / "photos", lesions=tmp_path / "masks")

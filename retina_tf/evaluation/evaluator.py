@@ -2,32 +2,23 @@
 
 import numbers
 import os
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from retina_tf.core.errors import InputError
-from retina_tf.datasets import Photograph, Survey, survey
-from retina_tf.datasets.lesion_masks import match_lesion_masks
+from retina_tf.datasets import survey
 from retina_tf.datasets.options import Place, Range, as_path, as_range, check_choice, existing
-from retina_tf.datasets.repeats import Eye
-from retina_tf.evaluation import CONDITIONS, METRICS, conditions, marked
-from retina_tf.evaluation import repeats as repeat_study
-from retina_tf.evaluation.cases import WORST_CASES, WORST_LESIONS, Case, Finding
-from retina_tf.evaluation.contenders import Contenders, line_up, open_models
+from retina_tf.evaluation import CONDITIONS, METRICS, conditions
+from retina_tf.evaluation.contenders import line_up, open_models
 from retina_tf.evaluation.report import write_report
-from retina_tf.evaluation.results import Evaluation, Lesion, Protocol, Scores, summarised
-from retina_tf.evaluation.trial import Trial
+from retina_tf.evaluation.results import Evaluation, Protocol, summarised
+from retina_tf.evaluation.tally import Tally
 from retina_tf.reports.markup import check_place
 from retina_tf.upscaling.checks import check_number
 from retina_tf.upscaling.methods import get_method
 
 SMALLEST = 16  # pixels a side
-Task = tuple[str, Callable[[], Iterable[Finding]]]  # a photograph's or an eye's name, and its study
 
 
 def evaluate(
@@ -90,12 +81,8 @@ def evaluate(
     noise, jpeg = as_range("noise", noise, 0, 255), as_range("jpeg", jpeg, 1, 100)
     names, metrics = _chosen("condition", condition, CONDITIONS), _chosen("metric", metric, METRICS)
     degrading = {"condition": names, "noise": noise, "jpeg": jpeg, "captures": captures}
-    for option, value in {
-        **degrading,
-        "masks": masks,
-        "grey": grey,
-        "whole-frame": whole_frame,
-    }.items():
+    scoring = {"masks": masks, "grey": grey, "whole-frame": whole_frame}
+    for option, value in (degrading | scoring).items():
         if value and study != "degraded":
             raise InputError(f"--{study} scores photographs as they are, so it takes no --{option}")
     check_number("every", every, 1, 10**9, numbers.Integral)
@@ -111,27 +98,24 @@ def evaluate(
     contenders = line_up(methods, folders, scale, save_to)
 
     found = survey(photos, None if masks is None else existing("masks", masks), SMALLEST)
-    tally, camera = _Tally(found, contenders, pictures=bool(page)), None
+    tally, camera = Tally(found, contenders, pictures=bool(page)), None
     degrades = {name: conditions.CONDITIONS[name] for name in names}
     if noise or jpeg or captures:
-        seen = survey(existing("captures", captures), smallest=2 * SMALLEST) if captures else None
-        tally.errors += seen.errors if seen else []
-        pictures = seen.photographs if seen else []
-        camera, degrades["camera"] = conditions.of_camera(noise, jpeg, pictures, found.photographs)
+        camera, degrades["camera"] = _camera(noise, jpeg, captures, tally)
     if study == "degraded":
         degrades = degrades or {name: conditions.CONDITIONS[name] for name in ("clean", "noisy")}
     protocol = Protocol(study, scale, (*degrades,), metrics, grey, not whole_frame, denoise, camera)
     if lesions is not None:
         tasks = tally.lesion_tasks(existing("lesions", lesions), scale, every)
+    elif repeats:
+        tasks = tally.repeat_tasks(protocol)[::every]
     else:
-        tasks = (tally.repeat_tasks(protocol) if repeats else tally.trials(protocol, degrades))[
-            ::every
-        ]
+        tasks = tally.trials(protocol, degrades)[::every]
     for done, task in enumerate(tasks, 1):
         tally.run(*task)
         progress(done, len(tasks))
     if not tally.scores:
-        raise InputError(tally.errors[0] if tally.errors else f"{lesions}: no mask marks anything")
+        raise InputError(_why_nothing(tally.errors or [f"{lesions}: no mask marks anything"]))
     results = [summarised(*key, images, tally.lesions[key]) for key, images in tally.scores.items()]
     checksums = {name: method.checksum for name, method in methods.items() if name != "bicubic"}
     evaluation = Evaluation(protocol, str(found), checksums, results, tally.errors)
@@ -140,63 +124,20 @@ def evaluate(
     return evaluation
 
 
-class _Tally:
-    """Makes each study's tasks, and gathers what they find, by condition and model."""
+def _camera(
+    noise: Range | None, jpeg: Range | None, captures: Place | None, tally: Tally
+) -> tuple[str, conditions.Condition]:
+    pictures = []
+    if captures:
+        seen = survey(existing("captures", captures), smallest=2 * SMALLEST)
+        pictures, tally.errors = seen.photographs, tally.errors + seen.errors
+    return conditions.of_camera(noise, jpeg, pictures, tally.found.photographs)
 
-    def __init__(self, found: Survey, contenders: Contenders, *, pictures: bool) -> None:
-        self.found, self.contenders, self.pictures = found, contenders, pictures
-        self.errors = list(found.errors)
-        self.scores: dict[tuple[str, str], dict[str, Scores]] = defaultdict(dict)
-        self.lesions: dict[tuple[str, str], list[Lesion]] = defaultdict(list)
-        self.worst: dict[tuple[str, str], list[Case]] = defaultdict(list)
-        self.edges_picture: np.ndarray | None = None
 
-    def run(self, name: str, study: Callable[[], Iterable[Finding]]) -> None:
-        """What fails for one model is left out for all, so that the means compare."""
-        try:
-            findings = list(study())
-        except InputError as error:
-            self.errors.append(str(error))
-            return
-        for finding in findings:
-            key = finding.condition, finding.model
-            self.scores[key][name] = finding.scores
-            self.lesions[key] += finding.lesions
-            cases = sorted(self.worst[key] + finding.cases, key=lambda case: case.score)
-            self.worst[key] = cases[: WORST_LESIONS if finding.lesions else WORST_CASES]
-
-    def trials(self, protocol: Protocol, degrades: dict[str, conditions.Condition]) -> list[Task]:
-        def study(photograph: Photograph) -> Iterator[Finding]:
-            trial = Trial(photograph, self._name(photograph.path), protocol)
-            yield from trial.findings(degrades, self.contenders, self.pictures)
-            if self.pictures and self.edges_picture is None and "edges" in protocol.metrics:
-                self.edges_picture = trial.reference.edges_picture()
-
-        return [(self._name(p.path), partial(study, p)) for p in self.found.photographs]
-
-    def repeat_tasks(self, protocol: Protocol) -> list[Task]:
-        def study(photographs: list[Photograph]) -> Iterable[Finding]:
-            eye = Eye(photographs, self.errors.append)
-            if len(eye.captures) < 2:
-                return []
-            root = self.found.folder
-            return repeat_study.findings(eye, root, protocol, self.contenders, self.pictures)
-
-        if not (eyes := self.found.eyes()):
-            raise InputError(f"{self.found.folder}: needs a subfolder with two captures of an eye")
-        self.errors += self.found.single_captures()
-        return [(self._name(eye[0].path.parent), partial(study, eye)) for eye in eyes]
-
-    def lesion_tasks(self, folder: Path, scale: int, every: int) -> list[Task]:
-        masks, errors = match_lesion_masks(self.found, folder)
-        self.errors += errors
-        common = scale, self.contenders, self.pictures
-        named = [(self._name(photograph.path), photograph) for photograph in masks][::every]
-        return [(name, partial(marked.findings, p, masks[p], name, *common)) for name, p in named]
-
-    def _name(self, path: Path) -> str:
-        root = self.found.folder
-        return path.resolve().name if path == root else path.relative_to(root).as_posix()
+def _why_nothing(errors: list[str]) -> str:
+    """The last line is from the study itself, so it is the likeliest cause."""
+    more = f"; nothing could be scored, and {len(errors) - 1} more were left out"
+    return errors[-1] + more * (len(errors) > 1)
 
 
 def _study(repeats: bool, lesions: Place | None) -> str:
