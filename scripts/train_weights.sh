@@ -17,7 +17,7 @@ train() {
 
 family() {
     local core=$1 name=$2 steps=$3
-    local -A seeds=([1]=0 [3]=0 [4]=$7)  # int8 shifts some seeds' spots by 0.06 output pixels at x4
+    local -A seeds=([1]=0 [3]=0 [4]=$7)  # seeds differ in how well their weights take int8
     local -A further_steps=([1]=$4 [3]=$5 [4]=$6)
     train "$core" "$name-x2" --recipe "$name" --steps "$steps"
     for scale in 1 3 4; do
@@ -26,6 +26,6 @@ family() {
     done
 }
 
-family 0 fundus 35556 2000 5000 4500 2 &
+family 0 fundus 35556 2000 5000 4500 1 &
 family 1 fundus-large 22222 1000 1500 1000 0
 wait $!
